@@ -23,7 +23,7 @@ API = "/api/cloudledger"
 class DataSets:
     def __init__(self, binary: Path, folder: Path) -> None:
         self.binary = binary
-        migrations = sorted(file for part in ("core", "plugins") for file in (CHECKOUT / part).rglob("*.sql"))
+        migrations = sorted(file for part in ("server", "plugins") for file in (CHECKOUT / part).rglob("*.sql"))
         self.folder = folder / hashlib.sha256(b"".join(file.read_bytes() for file in migrations)).hexdigest()[:8]
         self.folder.mkdir(parents=True, exist_ok=True)
 

@@ -6,6 +6,6 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["server/http/src/console/**", "tests/outside/console/**"], languageOptions: { globals: globals.browser } },
+  { files: ["server/crates/console/**", "tests/outside/console/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/outside/**"], languageOptions: { globals: globals.nodeBuiltin } },
 ];

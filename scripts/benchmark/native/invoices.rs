@@ -1,1 +1,1 @@
-../../../plugins/cloudledger-invoices/src/lib.rs
+../../../plugins/cloudledger/invoices/src/lib.rs

@@ -9,9 +9,11 @@ use super::{Error, Name, sdk, write, write_crate};
 
 pub(super) fn create(name: &Name, here: &Path, checkout: Option<&Path>) -> Result<String, Error> {
     let folder = here.join(name.to_string());
-    let core = checkout.unwrap_or(Path::new("sdk")).join("core");
+    let root = checkout.unwrap_or(Path::new("sdk"));
     let manifest = name.fill(include_str!("template/library.toml"));
-    let manifest = manifest.replace("{{core}}", &quoted(&core)).replace("{{testkit}}", &quoted(&core.join("testkit")));
+    let manifest = manifest
+        .replace("{{core}}", &quoted(&root.join("core")))
+        .replace("{{testkit}}", &quoted(&root.join("server/crates/testkit")));
     write_crate(&folder, name, &manifest)?;
     write(&folder.join(".gitignore"), "/target\n")?;
     // Cargo drops what the crate does not use, and keeps the versions that toolrack was tested with.

@@ -70,7 +70,7 @@ fn create(args: &Args, here: &Path) -> Result<String, Error> {
 }
 
 fn is_checkout(path: &Path) -> bool {
-    path.join(linked::PLUGIN_LIST).is_file() && path.join("core/testkit").is_dir()
+    path.join(linked::PLUGIN_LIST).is_file() && path.join("server/crates/testkit").is_dir()
 }
 
 /// Makes the crate's folder, which must be new, with its manifest and source.

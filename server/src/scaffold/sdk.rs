@@ -43,8 +43,7 @@ fn trimmed(mut manifest: DocumentMut) -> DocumentMut {
     let is_carried = |folder: &str| SDK.contains(Path::new(folder).join(MANIFEST));
     if let Some(workspace) = manifest.get_mut("workspace").and_then(|item| item.as_table_mut()) {
         workspace.remove("default-members");
-        let members = workspace["members"].as_array().into_iter().flatten().filter_map(|member| member.as_str());
-        workspace["members"] = value(members.filter(|member| is_carried(member)).collect::<Array>());
+        workspace["members"] = value(Array::from_iter(["server/crates/testkit"]));
         if let Some(crates) = workspace["dependencies"].as_table_mut() {
             crates.retain(|_, source| source.get("path").and_then(|path| path.as_str()).is_none_or(is_carried));
         }

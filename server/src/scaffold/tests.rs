@@ -21,7 +21,7 @@ fn a_library_needs_nothing_outside_its_folder() {
     let packages = [packages(&folder), packages(&folder.join("sdk"))].concat();
     let dependencies = packages.iter().flat_map(|package| package["dependencies"].as_array().unwrap());
     let paths: Vec<_> = dependencies.filter_map(|dependency| dependency["path"].as_str()).map(Path::new).collect();
-    assert!(paths.contains(&folder.join("sdk/core/testkit").as_path()));
+    assert!(paths.contains(&folder.join("sdk/server/crates/testkit").as_path()));
     for path in paths {
         assert!(path.starts_with(&folder) && path.join("src/lib.rs").is_file(), "link {path:?} in server/sdk");
     }
@@ -80,7 +80,7 @@ fn new(here: &Path, name: &str, library: bool, sdk: Option<&Path>) -> Result<Str
 /// The files of this checkout that `new` looks at.
 fn checkout() -> TempDir {
     let root = tempdir().unwrap();
-    for folder in ["server/src", "core/testkit", "plugins"] {
+    for folder in ["server/src", "server/crates/testkit", "plugins"] {
         fs::create_dir_all(root.path().join(folder)).unwrap();
     }
     for file in ["Cargo.toml", "server/Cargo.toml", linked::PLUGIN_LIST] {

@@ -2,7 +2,7 @@
 //!
 //! A command blocks its thread, so the tests that serve a model have more than one.
 
-#[path = "../../../server/client/src/agent/tests/endpoint.rs"]
+#[path = "../../../server/crates/client/src/agent/tests/endpoint.rs"]
 mod endpoint;
 
 use std::fs;

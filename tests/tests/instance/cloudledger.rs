@@ -63,7 +63,7 @@ fn with_another_programs_file() -> (Project, Connection) {
     let project = Project::from_file(EXAMPLE, "");
     project.run(&["seed", "--customers", "300"]).success();
     let file = Connection::open(project.path("theirs.db")).unwrap();
-    let tables = repository().join("plugins/cloudledger/src/migrations/1-tables.sqlite.sql");
+    let tables = repository().join("plugins/cloudledger/shared/src/migrations/1-tables.sqlite.sql");
     file.execute_batch(&fs::read_to_string(tables).unwrap()).unwrap();
     file.execute("ATTACH ?1 AS sample", [project.path("data/cloudledger.db").to_str()]).unwrap();
     for table in ["customers", "subscriptions", "invoices", "tickets"] {

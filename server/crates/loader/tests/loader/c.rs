@@ -1,0 +1,45 @@
+//! The interface as C sees it, with the compiler that Rust already needs for linking.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::tempdir;
+use toolrack_core::abi::{DATABASE, Operation, TRANSACTION, VERSION};
+use toolrack_testkit::{TestApp, json};
+
+#[tokio::test]
+async fn a_plugin_in_c_answers_and_writes() {
+    let folder = tempdir().unwrap();
+    let factories =
+        toolrack_loader::load(&compile(folder.path(), include_str!("../../../../../examples/bell.c"))).unwrap();
+    let app = TestApp::with(["bell"]).factories(factories).await;
+    assert_eq!(app.call("echo", json!({ "text": "你好" })).await, json!({ "text": "你好" }));
+    assert!(app.fails("echo", json!({})).await.contains("text"));
+    assert_eq!(app.call("ring", json!({})).await, json!({ "result": 1 }));
+    assert_eq!(app.rows::<i64>("SELECT strokes FROM rings").await, [1]);
+}
+
+#[test]
+fn the_header_has_the_same_numbers() {
+    macro_rules! numbers {
+        ($($name:ident)*) => { [$((stringify!($name), Operation::$name.0)),*] };
+    }
+    let operations = numbers! {
+        LIST_PLUGINS BUILD CHECK_TOOL CALL_TOOL READ_RESOURCE COMPLETE_RESOURCE GET_PROMPT COMPLETE_PROMPT LIST_INBOX
+        DECIDE SAMPLE UPKEEP WITH_DATABASE QUERY EXECUTE LOCK DESCRIBE NOTIFY CAN_ASK CANCELLED LOG_ENABLED LOG
+    };
+    let others = [("INTERFACE_VERSION", VERSION), ("DATABASE", DATABASE), ("TRANSACTION", TRANSACTION)];
+    let check = |(name, number): &(&str, u32)| format!("_Static_assert(TOOLRACK_{name} == {number}, \"{name}\");\n");
+    let checks: String = operations.iter().chain(&others).map(check).collect();
+    compile(tempdir().unwrap().path(), &format!("#include \"toolrack.h\"\n{checks}"));
+}
+
+pub(crate) fn compile(folder: &Path, source: &str) -> PathBuf {
+    let (file, library) = (folder.join("plugin.c"), folder.join("plugin.so"));
+    std::fs::write(&file, source).unwrap();
+    let mut compiler = Command::new("cc");
+    compiler.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I", concat!(env!("CARGO_MANIFEST_DIR"), "/include")]);
+    let output = compiler.arg(file).arg("-o").arg(&library).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    library
+}
