@@ -1,5 +1,7 @@
 //! The trait behind documents that a host can read by URI.
 
+use std::ops::Deref;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{BoxFuture, Call, Result, Spec};
@@ -28,6 +30,14 @@ pub struct ResourceSpec {
     pub uri: String,
     /// The media type of its body.
     pub mime_type: String,
+}
+
+impl Deref for ResourceSpec {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        &self.spec
+    }
 }
 
 impl ResourceSpec {

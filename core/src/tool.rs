@@ -1,5 +1,7 @@
 //! The trait behind every query and mutation.
 
+use std::ops::{Deref, DerefMut};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -42,7 +44,7 @@ pub trait Tool: Send + Sync + 'static {
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Json>>;
 }
 
-/// Describes a [`Tool`].
+/// Describes a [`Tool`]. The fields of its [`Spec`] can be used directly, as in `tool.name`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
     /// Its name and what it takes.
@@ -58,6 +60,20 @@ pub struct ToolSpec {
     /// What hosts are told of a mutation.
     #[serde(default)]
     pub hints: Hints,
+}
+
+impl Deref for ToolSpec {
+    type Target = Spec;
+
+    fn deref(&self) -> &Spec {
+        &self.spec
+    }
+}
+
+impl DerefMut for ToolSpec {
+    fn deref_mut(&mut self) -> &mut Spec {
+        &mut self.spec
+    }
 }
 
 impl ToolSpec {

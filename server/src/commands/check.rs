@@ -110,7 +110,7 @@ impl ToolReport {
         let verb = tool.route.verb.as_str();
         Self {
             name: tool.name.clone(),
-            service: tool.spec.spec.service.clone(),
+            service: tool.spec.service.clone(),
             kind: if tool.spec.kind.writes() { "mutation" } else { "query" },
             scopes: tool.scopes.clone(),
             approval: tool.holds,

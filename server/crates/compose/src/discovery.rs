@@ -12,7 +12,7 @@ use crate::graph::{Graph, Method, Service};
 
 pub(crate) fn list_apps(apps: &Apps) -> Answer {
     let entry = |ComposeApp { app, tools, .. }: &ComposeApp| {
-        let services: HashSet<&str> = tools.iter().map(|tool| tool.spec.spec.service.as_str()).collect();
+        let services: HashSet<&str> = tools.iter().map(|tool| tool.spec.service.as_str()).collect();
         json!({ "name": app.name, "description": app.description, "services_count": services.len() })
     };
     let hint = "Call describe_compose_schema with an app's name to see its services and methods.";
@@ -36,7 +36,7 @@ pub(crate) fn describe_method(app: &ComposeApp, service: &str, method: &str) -> 
     let argument = |argument: &InputValueDefinition| {
         let mut entry = json!({ "name": argument.name.as_str(), "type": argument.ty.to_string() });
         if argument.default_value.is_some() {
-            entry["default"] = method.tool.spec.spec.input["properties"][argument.name.as_str()]["default"].clone();
+            entry["default"] = method.tool.spec.input["properties"][argument.name.as_str()]["default"].clone();
         }
         entry
     };
@@ -50,7 +50,7 @@ pub(crate) fn describe_method(app: &ComposeApp, service: &str, method: &str) -> 
 
 fn summary(method: &Method) -> Value {
     let kind = if method.writes() { "mutation" } else { "query" };
-    json!({ "name": method.field.name.as_str(), "kind": kind, "description": method.tool.spec.spec.description })
+    json!({ "name": method.field.name.as_str(), "kind": kind, "description": method.tool.spec.description })
 }
 
 /// A query that passes the required arguments as variables, and selects a few fields.

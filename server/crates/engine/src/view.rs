@@ -68,7 +68,7 @@ impl View {
 
 impl AppView {
     fn instructions(&self) -> impl Iterator<Item = &str> {
-        let is_visible = |name: &str| self.app.is_on_mcp() && self.tools.iter().any(|tool| tool.spec.spec.name == name);
+        let is_visible = |name: &str| self.app.is_on_mcp() && self.tools.iter().any(|tool| tool.spec.name == name);
         self.app.instructions.iter().filter(move |(tool, _)| is_visible(tool)).map(|(_, text)| text.as_str())
     }
 }

@@ -43,8 +43,8 @@ pub(crate) fn plugin_tool(entry: &ToolEntry) -> Tool {
     if spec.kind.writes() {
         hints = hints.destructive(spec.hints.destructive).idempotent(spec.hints.idempotent);
     }
-    let (input, output) = (schema::for_hosts(&spec.spec.input), output_schema(&spec.output, entry.holds));
-    tool(&entry.name, &spec.spec.description, input, output, hints)
+    let (input, output) = (schema::for_hosts(&spec.input), output_schema(&spec.output, entry.holds));
+    tool(&entry.name, &spec.description, input, output, hints)
 }
 
 pub(crate) fn tool(name: &str, description: &str, input: Value, output: Option<Value>, hints: ToolAnnotations) -> Tool {

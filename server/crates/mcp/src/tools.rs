@@ -54,7 +54,7 @@ impl Targets {
 impl Target {
     fn plugin(tool: &Arc<ToolEntry>) -> Self {
         let spec = &tool.spec;
-        let is_direct = !spec.spec.interactive && !mirrors_arguments(&spec.spec.input);
+        let is_direct = !spec.interactive && !mirrors_arguments(&spec.input);
         Self::Plugin { tool: tool.clone(), shape: Shape::of(&spec.output), is_direct }
     }
 

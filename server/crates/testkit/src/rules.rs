@@ -35,7 +35,7 @@ impl TestApp {
             add("tool", &entry.name, tool(&entry.spec));
         }
         for entry in &app.resources {
-            add("resource", &entry.spec.uri, common(&entry.spec.spec));
+            add("resource", &entry.spec.uri, common(&entry.spec));
         }
         for entry in &app.prompts {
             add("prompt", &entry.name, common(&entry.spec));

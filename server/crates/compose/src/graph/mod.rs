@@ -115,7 +115,7 @@ impl Method {
 fn services(app: &App, tools: &[Arc<ToolEntry>], types: &mut Types) -> IndexMap<Name, Service> {
     let mut returning = Vec::new();
     for tool in tools {
-        let spec = &tool.spec.spec;
+        let spec = &tool.spec;
         let path = format!("{}.{}", spec.service, spec.name);
         let names = (types.name("a plugin", "service", &spec.service), types.name(&spec.service, "method", &spec.name));
         if let (Some(service), Some(name)) = names {
@@ -126,7 +126,7 @@ fn services(app: &App, tools: &[Arc<ToolEntry>], types: &mut Types) -> IndexMap<
     }
     let mut services = IndexMap::new();
     for (tool, service, path, mut field) in returning {
-        field.arguments = types.arguments(&path, &field.name, &tool.spec.spec.input);
+        field.arguments = types.arguments(&path, &field.name, &tool.spec.input);
         let entry = services.entry(service.clone()).or_insert_with(|| Service {
             name: service.clone(),
             description: app.services.get(service.as_str()).cloned().unwrap_or_default(),

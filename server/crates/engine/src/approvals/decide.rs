@@ -174,8 +174,7 @@ impl Deciding<'_> {
             Error::conflict(format!("{} cannot run: {why}. Reject it, or restore that and approve again.", self.id))
         };
         let sealed = call.unseal()?;
-        let tool =
-            app.tools.iter().find(|tool| tool.spec.spec.service == sealed.service && tool.spec.spec.name == call.tool);
+        let tool = app.tools.iter().find(|tool| tool.spec.service == sealed.service && tool.spec.name == call.tool);
         let tool = tool
             .filter(|tool| tool.spec.kind.writes())
             .ok_or_else(|| refuse("the config no longer offers its tool"))?;

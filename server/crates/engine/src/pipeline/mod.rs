@@ -105,7 +105,7 @@ impl Request {
             return Box::pin(self.run_mutation(mutation, place, started)).await;
         }
         let mut parts = CallParts { selection, ..self.call_parts(&tool.gate, arguments, context) };
-        let _cancel_on_drop = tool.spec.spec.interactive.then(|| {
+        let _cancel_on_drop = tool.spec.interactive.then(|| {
             parts.cancellation = parts.cancellation.child_token();
             parts.cancellation.clone().drop_guard()
         });

@@ -116,14 +116,14 @@ impl Mutation {
 
     /// The arguments without the nulls that mean the same as leaving one out.
     pub(crate) fn meant_arguments(&self) -> Object {
-        let is_clearable = |name: &str| self.tool.spec.spec.input["properties"][name].get(CLEARABLE).is_some();
+        let is_clearable = |name: &str| self.tool.spec.input["properties"][name].get(CLEARABLE).is_some();
         let meant = self.arguments.iter().filter(|(name, value)| !value.is_null() || is_clearable(name));
         meant.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     /// The arguments as JSON, with secrets masked.
     pub(crate) fn shown_arguments(&self) -> String {
-        mask(&self.arguments, &self.tool.spec.spec.input).to_string()
+        mask(&self.arguments, &self.tool.spec.input).to_string()
     }
 
     pub(super) fn call_parts(&self, key: Option<&Key>) -> CallParts {

@@ -64,7 +64,7 @@ impl Held {
 /// Holds a call, or finds an equal one that is still pending. Returns its number.
 pub(crate) async fn add(tx: &Tx, mutation: &Mutation) -> Result<i64> {
     let Mutation { request, tool, arguments, context, .. } = mutation;
-    let (caller, spec) = (&request.caller, &tool.spec.spec);
+    let (caller, spec) = (&request.caller, &tool.spec);
     let fingerprint =
         hex::encode(digest(json!([tool.app, spec.service, spec.name, mutation.meant_arguments(), context])));
     tx.lock(&format!("toolrack:holds:{}", caller.id)).await?;

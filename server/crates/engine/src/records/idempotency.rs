@@ -39,7 +39,7 @@ pub(crate) enum Record {
 impl Key {
     pub(crate) fn of(mutation: &Mutation) -> Option<Self> {
         let key = mutation.idempotency_key.as_ref()?;
-        let (tool, spec) = (&mutation.tool, &mutation.tool.spec.spec);
+        let (tool, spec) = (&mutation.tool, &mutation.tool.spec);
         let id = digest(json!([mutation.request.caller.id, mutation.context, tool.app, spec.service, spec.name, key]));
         Some(Self { id: hex::encode(id), fingerprint: hex::encode(digest(json!([key, mutation.meant_arguments()]))) })
     }

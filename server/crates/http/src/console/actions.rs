@@ -26,7 +26,7 @@ enum Outcome {
 
 pub(super) async fn call(request: &Request, call: Call) -> Result<Response, Problem> {
     let mut tools = request.instance.app(&call.app).into_iter().flat_map(|app| &app.tools);
-    let tool = tools.find(|tool| tool.spec.spec.service == call.service && tool.spec.spec.name == call.name);
+    let tool = tools.find(|tool| tool.spec.service == call.service && tool.spec.name == call.name);
     let tool = tool.ok_or_else(|| Error::not_found("There is no such tool. Reload the page to see what there is."))?;
     Ok(json_reply(&match request.call(tool, call.arguments).await? {
         Reply::Value(value) => Outcome::Value(value),

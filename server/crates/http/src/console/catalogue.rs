@@ -24,10 +24,10 @@ pub(super) fn catalogue(request: &Request) -> Response {
 fn app(view: &View, shown: &AppView) -> Value {
     let app = &shown.app;
     let expose = [Expose::Tools, Expose::Compose, Expose::Rest].into_iter().filter(|surface| app.exposes(*surface));
-    let services = shown.tools.iter().map(|tool| &tool.spec.spec.service);
+    let services = shown.tools.iter().map(|tool| &tool.spec.service);
     let services = services.map(|name| (name.clone(), app.services[name].as_str().into()));
     let resources = shown.resources.iter().map(|resource| {
-        let spec = &resource.spec.spec;
+        let spec = &resource.spec;
         json!({
             "name": spec.name,
             "description": spec.description,
@@ -53,7 +53,7 @@ fn app(view: &View, shown: &AppView) -> Value {
 }
 
 fn tool(tool: &ToolEntry) -> Value {
-    let spec = &tool.spec.spec;
+    let spec = &tool.spec;
     json!({
         "service": spec.service,
         "name": spec.name,

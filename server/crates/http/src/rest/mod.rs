@@ -42,7 +42,7 @@ impl Rest {
         }
         match request.call(tool, arguments).await? {
             Reply::Value(value) if endpoint.is_optional && value.get() == "null" => {
-                let detail = format!("`{}` found nothing. Check its arguments.", tool.spec.spec.name);
+                let detail = format!("`{}` found nothing. Check its arguments.", tool.spec.name);
                 Err(Problem::new(StatusCode::NOT_FOUND, detail))
             }
             Reply::Value(value) => Ok(reply(StatusCode::OK, JSON, String::from(Box::<str>::from(value)))),

@@ -27,7 +27,7 @@ fn document(view: &View, config: &Config) -> Value {
     let (mut paths, mut tags, mut components) = (json!({}), Object::new(), Components::default());
     for shown in view.apps.iter().filter(|shown| shown.app.exposes(Expose::Rest)) {
         for tool in &shown.tools {
-            let service = &tool.spec.spec.service;
+            let service = &tool.spec.service;
             tags.entry(service)
                 .or_insert_with(|| json!({ "name": service, "description": shown.app.services[service] }));
             let path = format!("/api/{}{}", tool.app, tool.route.path);
@@ -51,7 +51,7 @@ fn document(view: &View, config: &Config) -> Value {
 }
 
 fn operation(tool: &ToolEntry, components: &mut Components) -> Value {
-    let spec = &tool.spec.spec;
+    let spec = &tool.spec;
     let id = format!("{}.{}.{}", tool.app, spec.service, spec.name);
     let mut operation =
         json!({ "operationId": id, "tags": [spec.service], "summary": spec.name, "description": spec.description });

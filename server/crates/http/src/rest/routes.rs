@@ -38,9 +38,8 @@ impl Routes {
         let mut routes = Self::default();
         for (app_index, app) in instance.apps().iter().enumerate().filter(|(_, app)| app.exposes(Expose::Rest)) {
             for (tool_index, tool) in app.tools.iter().enumerate() {
-                let input = &tool.spec.spec.input;
-                let encodings =
-                    tool.spec.spec.arguments().map(|(name, schema)| (name.clone(), Encoding::of(input, schema)));
+                let input = &tool.spec.input;
+                let encodings = tool.spec.arguments().map(|(name, schema)| (name.clone(), Encoding::of(input, schema)));
                 let is_optional = is_optional(&tool.spec.output);
                 let endpoint =
                     Endpoint { app: app_index, tool: tool_index, encodings: encodings.collect(), is_optional };
