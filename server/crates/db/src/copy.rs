@@ -10,7 +10,7 @@ use crate::migrate::{RECORD, tables};
 use crate::seed::is_derived;
 use crate::sqlite::Export;
 use crate::statement::{quoted, quoted_list};
-use crate::transaction::Turn;
+use crate::transaction::DriverTransaction;
 use crate::{Database, Location, Options, Transaction, postgres};
 
 /// A table that [`copy`] has copied and verified.
@@ -212,8 +212,10 @@ where
     F: Future<Output = Result<(postgres::Turn, T)>>,
 {
     let step = transaction.step(|turn| async move {
-        let Turn::Postgres(turn) = turn else { return Err(Error::internal("the target is not PostgreSQL")) };
-        work(turn).await.map(|(turn, output)| (Turn::Postgres(turn), output))
+        let DriverTransaction::Postgres(turn) = turn else {
+            return Err(Error::internal("the target is not PostgreSQL"));
+        };
+        work(turn).await.map(|(turn, output)| (DriverTransaction::Postgres(turn), output))
     });
     step.await
 }

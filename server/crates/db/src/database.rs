@@ -8,7 +8,7 @@ use toolrack_core::db::{Db, Engine};
 use toolrack_core::{Error, Result};
 
 use crate::reader::Reader;
-use crate::transaction::{Purpose, Transaction, Turn};
+use crate::transaction::{DriverTransaction, Purpose, Transaction};
 use crate::{Location, postgres, sqlite};
 
 /// How to open a database.
@@ -31,7 +31,7 @@ impl Default for Options {
 impl Options {
     /// How long to wait for a connection to PostgreSQL, or for another program's lock on SQLite. It
     /// ends before the call's own deadline, so that the caller learns the reason.
-    pub(crate) fn patience(&self) -> Duration {
+    pub(crate) fn wait_timeout(&self) -> Duration {
         (self.statement_timeout / 2).min(Duration::from_secs(5))
     }
 }
@@ -78,12 +78,12 @@ impl Database {
     }
 
     pub(crate) async fn begin_for(&self, purpose: Purpose) -> Result<Transaction> {
-        let turn = match &self.0.writer {
-            Some(Writer::Sqlite(writer)) => Turn::Sqlite(writer.begin(purpose).await?),
-            Some(Writer::Postgres(writer)) => Turn::Postgres(writer.begin(purpose).await?),
+        let driver = match &self.0.writer {
+            Some(Writer::Sqlite(writer)) => DriverTransaction::Sqlite(writer.begin(purpose).await?),
+            Some(Writer::Postgres(writer)) => DriverTransaction::Postgres(writer.begin(purpose).await?),
             None => return Err(Error::forbidden("The database is open read-only, so it cannot be changed.")),
         };
-        Ok(Transaction::new(turn, self.reader()))
+        Ok(Transaction::new(driver, self.reader()))
     }
 
     /// Checks that the database answers.

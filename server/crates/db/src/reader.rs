@@ -30,8 +30,8 @@ impl Connection for Reader {
 
     fn query<'a>(&'a self, sql: &'a str, parameters: &'a [Value]) -> BoxFuture<'a, Result<Rows>> {
         match self {
-            Self::Sqlite(reader) => Box::pin(reader.run(sql, parameters).map_ok(|outcome| outcome.rows)),
-            Self::Postgres(reader) => Box::pin(reader.run(sql, parameters).map_ok(|outcome| outcome.rows)),
+            Self::Sqlite(reader) => Box::pin(reader.run(sql, parameters).map_ok(|result| result.rows)),
+            Self::Postgres(reader) => Box::pin(reader.run(sql, parameters).map_ok(|result| result.rows)),
         }
     }
 

@@ -13,7 +13,7 @@ pub(crate) const RESULT_BYTES: usize = 64 << 20;
 
 /// What a statement gave.
 #[derive(Default)]
-pub(crate) struct Outcome {
+pub(crate) struct QueryResult {
     pub(crate) rows: Rows,
     /// The rows that it changed or, if it only reads, returned.
     pub(crate) count: u64,

@@ -1,8 +1,8 @@
 //! A transaction, and the rules that hold for it on both engines.
 //!
-//! A driver's open transaction is a [`Turn`], and dropping one rolls it back. Each statement takes
-//! the turn by value and hands it back only if it succeeds. So a statement that fails or is cut off
-//! ends the transaction, whatever the handler does next.
+//! Dropping a [`DriverTransaction`] rolls it back. Each statement takes it by value and hands it
+//! back only if it succeeds. So a statement that fails or is cut off ends the transaction, whatever
+//! the handler does next.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Result};
 
-use crate::statement::{Outcome, refuse_nul};
+use crate::statement::{QueryResult, refuse_nul};
 use crate::{postgres, sqlite};
 
 /// An open transaction. Dropping it rolls it back and interrupts a running statement.
@@ -19,9 +19,9 @@ use crate::{postgres, sqlite};
 pub struct Transaction(Arc<Shared>);
 
 impl Transaction {
-    pub(crate) fn new(turn: Turn, reader: Db) -> Self {
+    pub(crate) fn new(driver: DriverTransaction, reader: Db) -> Self {
         Self(Arc::new(Shared {
-            state: Mutex::new(State::Open(turn)),
+            state: Mutex::new(State::Open(driver)),
             order: tokio::sync::Mutex::new(()),
             ended: CancellationToken::new(),
             reader,
@@ -40,27 +40,27 @@ impl Transaction {
     /// reporting success from such a read, even if nothing was written.
     pub async fn commit(self) -> Result<()> {
         let _order = self.0.order.lock().await;
-        let turn = self.0.take()?;
+        let driver = self.0.take()?;
         self.0.end();
-        match turn {
-            Turn::Sqlite(turn) => turn.commit().await,
-            Turn::Postgres(turn) => turn.commit().await,
+        match driver {
+            DriverTransaction::Sqlite(driver) => driver.commit().await,
+            DriverTransaction::Postgres(driver) => driver.commit().await,
         }
     }
 
     /// Runs trusted SQL, which may be several statements.
     pub(crate) async fn script(&self, sql: &str) -> Result<()> {
-        self.step(async |turn| match turn {
-            Turn::Sqlite(turn) => Ok((Turn::Sqlite(turn.script(sql).await?), ())),
-            Turn::Postgres(turn) => Ok((Turn::Postgres(turn.script(sql).await?), ())),
+        self.step(async |driver| match driver {
+            DriverTransaction::Sqlite(driver) => Ok((DriverTransaction::Sqlite(driver.script(sql).await?), ())),
+            DriverTransaction::Postgres(driver) => Ok((DriverTransaction::Postgres(driver.script(sql).await?), ())),
         })
         .await
     }
 
-    /// Lends the driver's turn to `work`.
-    pub(crate) async fn step<T, F>(&self, work: impl FnOnce(Turn) -> F) -> Result<T>
+    /// Lends the driver's transaction to `work`.
+    pub(crate) async fn step<T, F>(&self, work: impl FnOnce(DriverTransaction) -> F) -> Result<T>
     where
-        F: Future<Output = Result<(Turn, T)>>,
+        F: Future<Output = Result<(DriverTransaction, T)>>,
     {
         self.0.step(work).await
     }
@@ -87,8 +87,9 @@ pub(crate) enum Purpose {
     Maintenance,
 }
 
-pub(crate) enum Turn {
-    Sqlite(sqlite::Turn),
+/// The open transaction of either driver.
+pub(crate) enum DriverTransaction {
+    Sqlite(sqlite::Transaction),
     Postgres(postgres::Turn),
 }
 
@@ -101,26 +102,26 @@ struct Shared {
 }
 
 enum State {
-    Open(Turn),
-    /// A statement has the turn. If the next one finds this, that statement was cut off.
-    Lent,
+    Open(DriverTransaction),
+    /// A statement is running. If the next one finds this, that statement was cut off.
+    Running,
     Failed(Error),
     Ended,
 }
 
 impl Shared {
-    async fn step<T, F>(&self, work: impl FnOnce(Turn) -> F) -> Result<T>
+    async fn step<T, F>(&self, work: impl FnOnce(DriverTransaction) -> F) -> Result<T>
     where
-        F: Future<Output = Result<(Turn, T)>>,
+        F: Future<Output = Result<(DriverTransaction, T)>>,
     {
         let _order = self.order.lock().await;
-        let turn = self.take()?;
-        let result = self.ended.run_until_cancelled(work(turn)).await.ok_or_else(ended)?;
+        let driver = self.take()?;
+        let result = self.ended.run_until_cancelled(work(driver)).await.ok_or_else(ended)?;
         let mut state = self.state.lock();
         match result {
             _ if matches!(*state, State::Ended) => Err(ended()),
-            Ok((turn, output)) => {
-                *state = State::Open(turn);
+            Ok((driver, output)) => {
+                *state = State::Open(driver);
                 Ok(output)
             }
             Err(error) => {
@@ -130,12 +131,14 @@ impl Shared {
         }
     }
 
-    fn take(&self) -> Result<Turn> {
+    fn take(&self) -> Result<DriverTransaction> {
         let mut state = self.state.lock();
-        let (error, previous) = match std::mem::replace(&mut *state, State::Lent) {
-            State::Open(turn) => return Ok(turn),
+        let (error, previous) = match std::mem::replace(&mut *state, State::Running) {
+            State::Open(driver) => return Ok(driver),
             State::Ended => (ended(), State::Ended),
-            State::Lent => (Error::internal("the transaction was rolled back: a statement was cut off"), State::Lent),
+            State::Running => {
+                (Error::internal("the transaction was rolled back: a statement was cut off"), State::Running)
+            }
             State::Failed(cause) if cause.kind() == ErrorKind::Unavailable => (cause.clone(), State::Failed(cause)),
             State::Failed(cause) => (
                 Error::internal(format!("the handler went on after a failed statement rolled it back: {cause}")),
@@ -148,19 +151,21 @@ impl Shared {
 
     fn end(&self) {
         let previous = std::mem::replace(&mut *self.state.lock(), State::Ended);
-        if matches!(previous, State::Lent) {
+        if matches!(previous, State::Running) {
             self.ended.cancel();
         }
     }
 
-    async fn run(&self, sql: &str, parameters: &[Value]) -> Result<Outcome> {
+    async fn run(&self, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
         refuse_nul(parameters)?;
-        self.step(async |turn| match turn {
-            Turn::Sqlite(turn) => turn.run(sql, parameters).await.map(|(turn, outcome)| (Turn::Sqlite(turn), outcome)),
-            // Boxed, or every SQLite statement would allocate room for it.
-            Turn::Postgres(turn) => {
-                Box::pin(turn.run(sql, parameters)).await.map(|(turn, outcome)| (Turn::Postgres(turn), outcome))
+        self.step(async |driver| match driver {
+            DriverTransaction::Sqlite(driver) => {
+                driver.run(sql, parameters).await.map(|(driver, result)| (DriverTransaction::Sqlite(driver), result))
             }
+            // Boxed, or every SQLite statement would allocate room for it.
+            DriverTransaction::Postgres(driver) => Box::pin(driver.run(sql, parameters))
+                .await
+                .map(|(driver, result)| (DriverTransaction::Postgres(driver), result)),
         })
         .await
     }
@@ -189,7 +194,7 @@ impl Connection for Shared {
             match self.engine() {
                 Engine::Sqlite => {
                     refuse_nul(&key)?;
-                    self.step(async |turn| Ok((turn, ()))).await
+                    self.step(async |driver| Ok((driver, ()))).await
                 }
                 Engine::Postgres => {
                     self.run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", &key).await.map(drop)

@@ -13,7 +13,7 @@ use super::errors::Fault;
 use super::prepare::Kind;
 use super::values::{Parameter, cell, type_to_hold};
 use super::wire::Wire;
-use crate::statement::{CACHED_STATEMENTS, Cells, Outcome, check_count};
+use crate::statement::{CACHED_STATEMENTS, Cells, QueryResult, check_count};
 
 pub(super) struct Link {
     pub(super) client: Client,
@@ -28,7 +28,7 @@ impl Link {
     }
 
     /// Runs a plugin's statement: in one round trip, once this connection has seen it.
-    pub(super) async fn run(&mut self, sql: &str, parameters: &[Value]) -> Result<Outcome, Fault> {
+    pub(super) async fn run(&mut self, sql: &str, parameters: &[Value]) -> Result<QueryResult, Fault> {
         let (mut statement, columns) = match self.statements.get(sql) {
             Some(known) => known.clone(),
             None => Box::pin(self.learn(sql)).await?,
@@ -52,7 +52,7 @@ impl Link {
                 }
             }
             let count = rows.rows_affected().unwrap_or(0);
-            Ok::<_, Fault>(Outcome { rows: Rows { columns, values: cells.values }, count })
+            Ok::<_, Fault>(QueryResult { rows: Rows { columns, values: cells.values }, count })
         };
         self.wire.drive(request).await
     }

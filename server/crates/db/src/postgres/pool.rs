@@ -52,7 +52,7 @@ impl Pool {
     where
         F: Future<Output = (Lease, Result<T, Fault>)>,
     {
-        let place = self.queue.wait(self.options.patience(), self.places.clone().acquire_owned()).await?;
+        let place = self.queue.wait(self.options.wait_timeout(), self.places.clone().acquire_owned()).await?;
         let mut place = place.map_err(Error::from)?;
         let idle = self.idle.lock().pop();
         if let Some(link) = idle {

@@ -9,7 +9,7 @@ use super::errors::Fault;
 use super::pool::{Lease, Pool};
 use super::server::Server;
 use crate::Options;
-use crate::statement::{Outcome, refuse_nul};
+use crate::statement::{QueryResult, refuse_nul};
 
 const CONNECTIONS: usize = 10;
 
@@ -39,7 +39,7 @@ impl Reader {
         self.pool.close().await;
     }
 
-    pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<Outcome> {
+    pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
         refuse_nul(parameters)?;
         let leased = self.pool.lease(|mut lease| async move {
             let result = lease.link.run(sql, parameters).await;

@@ -10,7 +10,7 @@ use super::errors::Fault;
 use super::link::Link;
 use super::pool::{Lease, Pool};
 use super::server::Server;
-use crate::statement::Outcome;
+use crate::statement::QueryResult;
 use crate::transaction::Purpose;
 use crate::{Options, failure};
 
@@ -59,7 +59,7 @@ impl Writer {
 pub(crate) struct Turn(Option<Lease>);
 
 impl Turn {
-    pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, Outcome)> {
+    pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, QueryResult)> {
         match self.link().run(sql, parameters).await {
             Ok(outcome) => Ok((self, outcome)),
             // After a failover this server is a standby, and a new connection may find the primary.

@@ -22,7 +22,7 @@ const STINT: Duration = Duration::from_micros(200);
 pub(super) struct Budget {
     /// `None` is no limit.
     time: Option<Duration>,
-    patience: Duration,
+    busy_timeout: Duration,
     abandoned: Option<CancellationToken>,
     /// Set at the first check, so that a short statement never reads the clock.
     started: Option<Instant>,
@@ -37,8 +37,12 @@ impl Budget {
     }
 
     /// For a thread that may block.
-    pub(super) fn blocking(time: Option<Duration>, patience: Duration, abandoned: Option<CancellationToken>) -> Self {
-        Self { time, patience, abandoned, ..Self::default() }
+    pub(super) fn blocking(
+        time: Option<Duration>,
+        busy_timeout: Duration,
+        abandoned: Option<CancellationToken>,
+    ) -> Self {
+        Self { time, busy_timeout, abandoned, ..Self::default() }
     }
 
     pub(super) fn giving_way(self) -> Self {
@@ -56,7 +60,7 @@ impl Budget {
 
     /// SQLite's busy handler: pauses and returns true if the lock is worth another try.
     pub(super) fn wait_for_lock(&mut self) -> bool {
-        let worthwhile = !self.is_abandoned() && self.elapsed() < self.patience;
+        let worthwhile = !self.is_abandoned() && self.elapsed() < self.busy_timeout;
         if worthwhile {
             std::thread::sleep(LOCK_RETRY);
         }

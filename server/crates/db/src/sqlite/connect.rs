@@ -5,25 +5,26 @@ use std::time::{Duration, SystemTime};
 
 use rusqlite::config::DbConfig;
 use rusqlite::limits::Limit;
-use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use rusqlite::{ErrorCode, OpenFlags, ffi};
 
-use super::Link;
+use super::Connection;
 use super::budget::Budget;
 use super::errors::code;
 use crate::statement::{CACHED_STATEMENTS, RESULT_BYTES};
 
-impl Link {
-    pub(super) fn open_writer(path: &Path, patience: Duration) -> rusqlite::Result<Self> {
-        let link = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, patience)?;
-        let connection = link.trusted();
+impl Connection {
+    pub(super) fn open_writer(path: &Path, busy_timeout: Duration) -> rusqlite::Result<Self> {
+        let connection =
+            connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, busy_timeout)?;
+        let raw = connection.trusted();
         // SQLite quietly opens for reading a file that it may not write.
-        if connection.is_readonly("main")? {
+        if raw.is_readonly("main")? {
             return Err(failure(ffi::SQLITE_READONLY, "the file is read-only"));
         }
         // Of two processes that switch at once, one is refused without its busy handler being asked.
-        let mut budget = Budget::blocking(None, patience, None);
+        let mut budget = Budget::blocking(None, busy_timeout, None);
         let mode: String = loop {
-            match connection.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0)) {
+            match raw.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0)) {
                 Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && budget.wait_for_lock() => {}
                 result => break result?,
             }
@@ -32,46 +33,49 @@ impl Link {
             return Err(failure(ffi::SQLITE_CANTOPEN, "its file system does not support a write-ahead log"));
         }
         // On macOS only `fullfsync` reaches the disk. The size limit trims the log after a bulk write.
-        connection.execute_batch(
+        raw.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; \
              PRAGMA journal_size_limit = 16777216",
         )?;
-        Ok(link)
+        Ok(connection)
     }
 
     /// A connection that could write, for compiling statements: one that cannot loads no triggers.
-    pub(super) fn open_with_triggers(path: &Path, patience: Duration) -> rusqlite::Result<Self> {
-        connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, patience)
+    pub(super) fn open_with_triggers(path: &Path, busy_timeout: Duration) -> rusqlite::Result<Self> {
+        connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, busy_timeout)
     }
 
-    pub(super) fn open_reader(path: &Path, patience: Duration) -> rusqlite::Result<Self> {
-        let error = match connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY, patience) {
+    pub(super) fn open_reader(path: &Path, busy_timeout: Duration) -> rusqlite::Result<Self> {
+        let error = match connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY, busy_timeout) {
             Err(error) if needs_a_log(&error) => error,
             result => return result,
         };
         let (Some(stamp), Ok(mut uri)) = (Stamp::of(path), url::Url::from_file_path(path)) else { return Err(error) };
         uri.set_query(Some("immutable=1"));
-        let mut link =
-            connect(Path::new(uri.as_str()), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI, patience)?;
-        link.stamp = Some(stamp);
-        Ok(link)
+        let mut connection = connect(
+            Path::new(uri.as_str()),
+            OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+            busy_timeout,
+        )?;
+        connection.stamp = Some(stamp);
+        Ok(connection)
     }
 }
 
-fn connect(path: &Path, flags: OpenFlags, patience: Duration) -> rusqlite::Result<Link> {
-    let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, RESULT_BYTES as i32)?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+fn connect(path: &Path, flags: OpenFlags, busy_timeout: Duration) -> rusqlite::Result<Connection> {
+    let raw = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    raw.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+    raw.set_limit(Limit::SQLITE_LIMIT_LENGTH, RESULT_BYTES as i32)?;
+    raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     // Or SQLite would compile a statement again whenever the value for a LIMIT or a LIKE is bound.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    raw.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Or a misspelt "column" would be read as a string.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    let link = Link::new(connection, Budget::blocking(None, patience, None))?;
+    raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
+    let connection = Connection::new(raw, Budget::blocking(None, busy_timeout, None))?;
     // The cache holds the inner pages of tables with millions of rows. The query finds a bad file.
-    link.trusted().execute_batch("PRAGMA cache_size = -8192")?;
-    link.read_schema()?;
-    Ok(link)
+    connection.trusted().execute_batch("PRAGMA cache_size = -8192")?;
+    connection.read_schema()?;
+    Ok(connection)
 }
 
 fn failure(code: i32, message: &str) -> rusqlite::Error {

@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use rusqlite::Connection;
-use toolrack_core::db::{Access, Column, Description, ValueType};
+use toolrack_core::db::{Access, Column, Description};
 use toolrack_core::{Error, Result};
 
-use super::Link;
+use super::Connection;
 use super::budget::Budget;
-use super::errors::{Fault, message};
+use super::connection::positions;
+use super::errors::{StatementError, message};
 use super::guard::Guard;
-use super::link::positions;
+use super::values::value_type;
 
-pub(super) fn describe(link: &Link, sql: &str, budget: Budget) -> Result<Description, Fault> {
-    link.under(Guard::Trusted, budget, |_| link.read_schema()).0?;
+pub(super) fn describe(connection: &Connection, sql: &str, budget: Budget) -> Result<Description, StatementError> {
+    connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
     // The first use of a virtual table runs statements of its own, which are not this one's doing.
-    link.under(Guard::Plugin, Budget::default(), |connection| compile(connection, sql)).0?;
+    connection.under(Guard::Plugin, Budget::default(), |connection| compile(connection, sql)).0?;
     let (description, guard) =
-        link.under(Guard::Noting(BTreeSet::new()), Budget::default(), |connection| compile(connection, sql));
+        connection.under(Guard::Noting(BTreeSet::new()), Budget::default(), |connection| compile(connection, sql));
     let mut description = description?;
     if let Guard::Noting(tables) = guard {
         description.tables.extend(tables);
@@ -25,7 +25,7 @@ pub(super) fn describe(link: &Link, sql: &str, budget: Budget) -> Result<Descrip
     Ok(description)
 }
 
-fn compile(connection: &Connection, sql: &str) -> Result<Description> {
+fn compile(connection: &rusqlite::Connection, sql: &str) -> Result<Description> {
     let statement = connection.prepare(sql).map_err(|error| Error::invalid(message(&error)))?;
     let columns = statement
         .columns()
@@ -36,21 +36,4 @@ fn compile(connection: &Connection, sql: &str) -> Result<Description> {
         access: if statement.readonly() { Access::Read } else { Access::Write },
         tables: Vec::new(),
     })
-}
-
-/// Follows SQLite's rules of affinity. A numeric column, such as a `DATE`, may hold anything.
-pub(super) fn value_type(declared: &str) -> Option<ValueType> {
-    const HINTS: [(&str, ValueType); 9] = [
-        ("INT", ValueType::Integer),
-        ("CHAR", ValueType::Text),
-        ("CLOB", ValueType::Text),
-        ("TEXT", ValueType::Text),
-        ("BLOB", ValueType::Bytes),
-        ("REAL", ValueType::Real),
-        ("FLOA", ValueType::Real),
-        ("DOUB", ValueType::Real),
-        ("BOOL", ValueType::Boolean),
-    ];
-    let declared = declared.to_ascii_uppercase();
-    HINTS.iter().find(|(hint, _)| declared.contains(hint)).map(|&(_, value_type)| value_type)
 }

@@ -8,24 +8,24 @@ use toolrack_core::Error;
 use crate::failure::{self, Constraint};
 
 /// Why a statement gave no result.
-pub(super) enum Fault {
+pub(super) enum StatementError {
     Sqlite(rusqlite::Error),
     Refused(Error),
 }
 
-impl From<rusqlite::Error> for Fault {
+impl From<rusqlite::Error> for StatementError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Sqlite(error)
     }
 }
 
-impl From<Error> for Fault {
+impl From<Error> for StatementError {
     fn from(error: Error) -> Self {
         Self::Refused(error)
     }
 }
 
-impl Fault {
+impl StatementError {
     /// Whether the statement might succeed with more time, or with leave to wait for a lock.
     pub(super) fn is_over_budget(&self) -> bool {
         matches!(self, Self::Sqlite(error)

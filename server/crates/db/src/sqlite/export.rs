@@ -7,8 +7,7 @@ use tokio::sync::mpsc::Sender;
 use toolrack_core::{Error, Result};
 
 use super::errors::cannot_open;
-use super::link::own;
-use super::{Link, blocking};
+use super::{Connection, blocking, values};
 use crate::Options;
 use crate::postgres::Digest;
 use crate::statement::{quoted, quoted_list};
@@ -16,7 +15,7 @@ use crate::statement::{quoted, quoted_list};
 const CHUNK_BYTES: usize = 256 << 10;
 
 pub(crate) struct Export {
-    link: Link,
+    connection: Connection,
     version: i64,
 }
 
@@ -24,18 +23,18 @@ impl Export {
     pub(crate) async fn open(path: &Path) -> Result<Self> {
         let path: PathBuf = std::path::absolute(path)?;
         blocking(move || {
-            let link =
-                Link::open_reader(&path, Options::default().patience()).map_err(|error| cannot_open(&path, &error))?;
-            Ok(Self { version: version(&link)?, link })
+            let connection = Connection::open_reader(&path, Options::default().wait_timeout())
+                .map_err(|error| cannot_open(&path, &error))?;
+            Ok(Self { version: version(&connection)?, connection })
         })
         .await
     }
 
     /// Whether anything was committed to the file since this was opened.
     pub(crate) async fn has_changed(self) -> Result<bool> {
-        blocking(
-            move || Ok(version(&self.link)? != self.version || self.link.stamp.is_some_and(|stamp| !stamp.holds())),
-        )
+        blocking(move || {
+            Ok(version(&self.connection)? != self.version || self.connection.stamp.is_some_and(|stamp| !stamp.holds()))
+        })
         .await
     }
 
@@ -52,7 +51,7 @@ impl Export {
 
     fn read(&self, table: &str, columns: &[String], chunks: &Sender<(String, u64)>) -> Result<Digest> {
         let mut statement =
-            self.link.trusted().prepare(&format!("SELECT {} FROM {}", quoted_list(columns), quoted(table)))?;
+            self.connection.trusted().prepare(&format!("SELECT {} FROM {}", quoted_list(columns), quoted(table)))?;
         let mut rows = statement.raw_query();
         let (mut digest, mut lines, mut cells) = (Digest::default(), String::new(), Vec::new());
         while let Some(row) = rows.next()? {
@@ -66,7 +65,7 @@ impl Export {
                         digest.rows + 1
                     )));
                 }
-                cells.push(own(value));
+                cells.push(values::read(value));
             }
             digest.add(&cells, &mut lines);
             if lines.len() >= CHUNK_BYTES {
@@ -78,6 +77,6 @@ impl Export {
     }
 }
 
-fn version(link: &Link) -> rusqlite::Result<i64> {
-    link.trusted().query_row("PRAGMA data_version", [], |row| row.get(0))
+fn version(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.trusted().query_row("PRAGMA data_version", [], |row| row.get(0))
 }

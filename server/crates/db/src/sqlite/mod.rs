@@ -2,13 +2,14 @@
 
 mod budget;
 mod connect;
+mod connection;
 mod describe;
 mod errors;
 mod export;
 mod guard;
-mod link;
 mod pool;
 mod reader;
+mod values;
 mod writer;
 
 use std::path::Path;
@@ -17,11 +18,11 @@ use rusqlite::backup::{Backup, StepResult};
 use toolrack_core::{Error, Result};
 
 use crate::{Options, failure};
+use connection::Connection;
 use errors::cannot_open;
 pub(crate) use export::Export;
-use link::Link;
 pub(crate) use reader::Reader;
-pub(crate) use writer::{Turn, Writer};
+pub(crate) use writer::{Transaction, Writer};
 
 pub(crate) async fn open(path: &Path, options: Options) -> Result<(Reader, Option<Writer>)> {
     // An absolute path outlasts a change of directory, and SQLite never takes it for a URI.
@@ -29,10 +30,11 @@ pub(crate) async fn open(path: &Path, options: Options) -> Result<(Reader, Optio
         .map_err(|error| Error::invalid(format!("The database path {path:?} cannot be used: {error}.")))?;
     blocking(move || {
         find(&path, options)?;
-        let writer = options.writable.then(|| Link::open_writer(&path, options.patience()));
+        let writer = options.writable.then(|| Connection::open_writer(&path, options.wait_timeout()));
         let writer = writer.transpose().map_err(|error| cannot_open(&path, &error))?;
-        let first = Link::open_reader(&path, options.patience()).map_err(|error| cannot_open(&path, &error))?;
-        Ok((Reader::new(path, options, first), writer.map(|link| Writer::new(link, options))))
+        let first =
+            Connection::open_reader(&path, options.wait_timeout()).map_err(|error| cannot_open(&path, &error))?;
+        Ok((Reader::new(path, options, first), writer.map(|connection| Writer::new(connection, options))))
     })
     .await
 }
@@ -71,8 +73,9 @@ pub(crate) async fn snapshot(source: &Path, target: &Path) -> Result<()> {
         }
         let options = Options { writable: true, create: true, ..Options::default() };
         find(&target, options)?;
-        let link = Link::open_reader(&source, options.patience()).map_err(|error| cannot_open(&source, &error))?;
-        let copy = || Backup::new(link.trusted(), &mut rusqlite::Connection::open(&target)?)?.step(-1);
+        let connection =
+            Connection::open_reader(&source, options.wait_timeout()).map_err(|error| cannot_open(&source, &error))?;
+        let copy = || Backup::new(connection.trusted(), &mut rusqlite::Connection::open(&target)?)?.step(-1);
         let error = match copy() {
             Ok(StepResult::Done) => return Ok(()),
             Ok(_) => failure::busy(),

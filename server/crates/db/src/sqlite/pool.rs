@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::Link;
+use super::Connection;
 use super::connect::needs_a_log;
-use super::errors::Fault;
+use super::errors::StatementError;
 use crate::failure;
 
 pub(super) struct Pool {
@@ -31,8 +31,8 @@ struct State {
 }
 
 struct Lease {
-    /// Boxed, since a link is large and moves in and out on every read.
-    link: Box<Link>,
+    /// Boxed, since a connection is large and moves in and out on every read.
+    connection: Box<Connection>,
     /// If a snapshot is open, how many tickets had been issued before it began.
     snapshot: Option<u64>,
 }
@@ -44,9 +44,9 @@ pub(super) struct Ticket<'a> {
 }
 
 impl Pool {
-    pub(super) fn new(path: PathBuf, first: Link) -> Self {
+    pub(super) fn new(path: PathBuf, first: Connection) -> Self {
         let pool = Self { path, state: Mutex::default() };
-        pool.put(Lease { link: Box::new(first), snapshot: None });
+        pool.put(Lease { connection: Box::new(first), snapshot: None });
         pool
     }
 
@@ -67,16 +67,16 @@ impl Pool {
     pub(super) fn with<T>(
         &self,
         ticket: Option<&Ticket<'_>>,
-        patience: Duration,
-        work: impl Fn(&mut Link) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
+        busy_timeout: Duration,
+        work: impl Fn(&mut Connection) -> Result<T, StatementError>,
+    ) -> Result<T, StatementError> {
         for _ in 0..3 {
-            let mut lease = self.take(ticket, patience)?;
-            let result = work(&mut lease.link);
+            let mut lease = self.take(ticket, busy_timeout)?;
+            let result = work(&mut lease.connection);
             // In a read-only folder, a connection suits the file only until a writer comes or goes.
-            let outdated = match (&lease.link.stamp, &result) {
+            let outdated = match (&lease.connection.stamp, &result) {
                 (Some(stamp), _) => !stamp.holds(),
-                (None, Err(Fault::Sqlite(error))) => needs_a_log(error),
+                (None, Err(StatementError::Sqlite(error))) => needs_a_log(error),
                 (None, _) => false,
             };
             if !outdated {
@@ -88,7 +88,7 @@ impl Pool {
         Err(failure::busy().into())
     }
 
-    fn take(&self, ticket: Option<&Ticket<'_>>, patience: Duration) -> rusqlite::Result<Lease> {
+    fn take(&self, ticket: Option<&Ticket<'_>>, busy_timeout: Duration) -> rusqlite::Result<Lease> {
         let (lease, tickets_issued, others_wait) = {
             let mut state = self.state.lock();
             let lease = ticket.and_then(|_| state.shared.take()).or_else(|| state.idle.pop());
@@ -96,14 +96,14 @@ impl Pool {
         };
         let mut lease = match lease {
             Some(lease) => lease,
-            None => Lease { link: Box::new(Link::open_reader(&self.path, patience)?), snapshot: None },
+            None => Lease { connection: Box::new(Connection::open_reader(&self.path, busy_timeout)?), snapshot: None },
         };
         if let Some(ticket) = ticket
             && lease.snapshot.is_none_or(|older_tickets| ticket.number > older_tickets)
         {
             lease.end_snapshot()?;
             if others_wait {
-                lease.link.trusted().execute_batch("BEGIN")?;
+                lease.connection.trusted().execute_batch("BEGIN")?;
                 lease.snapshot = Some(tickets_issued);
             }
         }
@@ -112,7 +112,7 @@ impl Pool {
 
     /// A lease with a snapshot comes back while its ticket is still held, and the last ticket ends it.
     fn put(&self, mut lease: Lease) {
-        if lease.link.stamp.as_ref().is_some_and(|stamp| !stamp.is_settled) {
+        if lease.connection.stamp.as_ref().is_some_and(|stamp| !stamp.is_settled) {
             return;
         }
         if lease.snapshot.is_some()
@@ -127,10 +127,10 @@ impl Pool {
 
 impl Lease {
     fn end_snapshot(&mut self) -> rusqlite::Result<()> {
-        let connection = self.link.trusted();
+        let raw = self.connection.trusted();
         // Some errors end a transaction by themselves.
-        if self.snapshot.take().is_some() && !connection.is_autocommit() {
-            connection.execute_batch("COMMIT")?;
+        if self.snapshot.take().is_some() && !raw.is_autocommit() {
+            raw.execute_batch("COMMIT")?;
         }
         Ok(())
     }

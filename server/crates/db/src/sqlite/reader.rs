@@ -14,11 +14,11 @@ use toolrack_core::db::{Access, Description, Value};
 
 use super::budget::{Budget, INLINE};
 use super::describe::describe;
-use super::errors::Fault;
+use super::errors::StatementError;
 use super::pool::Pool;
-use super::{Link, blocking};
+use super::{Connection, blocking};
 use crate::queue::Queue;
-use crate::statement::{Outcome, refuse_nul};
+use crate::statement::{QueryResult, refuse_nul};
 use crate::{Options, failure};
 
 /// How many slow reads run at once.
@@ -32,7 +32,7 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf, options: Options, first: Link) -> Self {
+    pub(super) fn new(path: PathBuf, options: Options, first: Connection) -> Self {
         let pool = Pool::new(path, first);
         Self { pool: Arc::new(pool), options, slow_reads: Arc::new(Semaphore::new(SLOW_READS)), queue: Queue::new() }
     }
@@ -41,7 +41,7 @@ impl Reader {
         self.pool.clear();
     }
 
-    pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<Outcome> {
+    pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
         refuse_nul(parameters)?;
         let ticket = self.pool.ticket();
         // Lets the other calls that are ready get as far, so that they run their reads together. It
@@ -50,32 +50,40 @@ impl Reader {
             tokio::task::yield_now().await;
         }
         let budget = || Budget::inline(Some(INLINE));
-        match self.pool.with(Some(&ticket), Duration::ZERO, |link| link.run(sql, parameters, Access::Read, budget())) {
-            Err(fault) if fault.is_over_budget() => drop(ticket),
-            result => return result.map_err(|fault| fault.into_error(sql)),
+        match self
+            .pool
+            .with(Some(&ticket), Duration::ZERO, |connection| connection.run(sql, parameters, Access::Read, budget()))
+        {
+            Err(error) if error.is_over_budget() => drop(ticket),
+            result => return result.map_err(|error| error.into_error(sql)),
         }
         let (owned_sql, parameters) = (sql.to_owned(), parameters.to_vec());
-        Box::pin(self.slowly(sql, move |link, budget| link.run(&owned_sql, &parameters, Access::Read, budget))).await
+        Box::pin(
+            self.slowly(sql, move |connection, budget| connection.run(&owned_sql, &parameters, Access::Read, budget)),
+        )
+        .await
     }
 
     /// A database that is open read-only fires no triggers, and reports none.
     pub(crate) async fn describe(&self, sql: &str) -> Result<Description> {
         let (path, options, owned_sql) = (self.pool.path.clone(), self.options, sql.to_owned());
-        match self.pool.with(None, Duration::ZERO, |link| describe(link, sql, Budget::default())) {
+        match self.pool.with(None, Duration::ZERO, |connection| describe(connection, sql, Budget::default())) {
             Ok(description) if description.access == Access::Read => Ok(description),
             _ if options.writable => {
                 blocking(move || {
-                    let budget = Budget::blocking(None, options.patience(), None);
-                    let link = Link::open_with_triggers(&path, options.patience()).map_err(Fault::from);
-                    link.and_then(|link| describe(&link, &owned_sql, budget))
-                        .map_err(|fault| fault.into_error(&owned_sql))
+                    let budget = Budget::blocking(None, options.wait_timeout(), None);
+                    let connection =
+                        Connection::open_with_triggers(&path, options.wait_timeout()).map_err(StatementError::from);
+                    connection
+                        .and_then(|connection| describe(&connection, &owned_sql, budget))
+                        .map_err(|error| error.into_error(&owned_sql))
                 })
                 .await
             }
-            Err(fault) if fault.is_over_budget() => {
-                self.slowly(sql, move |link, budget| describe(link, &owned_sql, budget)).await
+            Err(error) if error.is_over_budget() => {
+                self.slowly(sql, move |connection, budget| describe(connection, &owned_sql, budget)).await
             }
-            result => result.map_err(|fault| fault.into_error(sql)),
+            result => result.map_err(|error| error.into_error(sql)),
         }
     }
 
@@ -83,9 +91,9 @@ impl Reader {
     async fn slowly<T: Send + 'static>(
         &self,
         sql: &str,
-        work: impl Fn(&mut Link, Budget) -> Result<T, Fault> + Send + 'static,
+        work: impl Fn(&mut Connection, Budget) -> Result<T, StatementError> + Send + 'static,
     ) -> Result<T> {
-        let (time, patience) = (self.options.statement_timeout, self.options.patience());
+        let (time, busy_timeout) = (self.options.statement_timeout, self.options.wait_timeout());
         let permit = self.queue.wait(time / 2, self.slow_reads.clone().acquire_owned()).await??;
         let abandoned = CancellationToken::new();
         let _abandon = abandoned.clone().drop_guard();
@@ -94,13 +102,13 @@ impl Reader {
         // Not tokio's blocking pool: a thread cannot get its priority back, and commits run there.
         let thread = std::thread::Builder::new().name("toolrack-read".into()).spawn(move || {
             lower_priority();
-            let budget = || Budget::blocking(Some(time), patience, Some(abandoned.clone())).giving_way();
-            let result = pool.with(None, patience, |link| work(link, budget()));
+            let budget = || Budget::blocking(Some(time), busy_timeout, Some(abandoned.clone())).giving_way();
+            let result = pool.with(None, busy_timeout, |connection| work(connection, budget()));
             drop((pool, permit));
             let _ = sender.send(result);
         });
         thread.map_err(failure::down)?;
-        receiver.await?.map_err(|fault| fault.into_error(sql))
+        receiver.await?.map_err(|error| error.into_error(sql))
     }
 }
 

@@ -14,20 +14,20 @@ use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
 use super::budget::{Budget, INLINE, LOCK_RETRY};
-use super::errors::{Fault, code, commit_failed, message, statement_failed};
+use super::errors::{StatementError, code, commit_failed, message, statement_failed};
 use super::guard::Guard;
-use super::{Link, blocking};
+use super::{Connection, blocking};
 use crate::Options;
 use crate::failure::{self, Constraint};
 use crate::queue::Queue;
-use crate::statement::{CACHED_STATEMENTS, Outcome};
+use crate::statement::{CACHED_STATEMENTS, QueryResult};
 use crate::transaction::Purpose;
 
 /// No call joins a batch older than this, so a finished call waits for one slow handler at most.
 const BATCH_AGE: Duration = Duration::from_millis(20);
 
 /// How long maintenance waits for the write lock, which another starter may hold for its own.
-const MAINTENANCE_PATIENCE: Duration = Duration::from_secs(60);
+const MAINTENANCE_BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A write that took longer than this is kept off the async threads for a while.
 const QUICK_WRITE: Duration = Duration::from_millis(10);
@@ -45,20 +45,21 @@ pub(crate) struct Writer {
 type Held = OwnedMappedMutexGuard<Option<Session>, Session>;
 
 impl Writer {
-    pub(super) fn new(link: Link, options: Options) -> Self {
-        // Leaves the patience of opening behind: from now on, waiting is done without a thread.
-        link.under(Guard::Trusted, Budget::default(), |_| ());
-        let session = Session { link, finished: Vec::new(), first_finished: Instant::now(), probation: HashMap::new() };
+    pub(super) fn new(connection: Connection, options: Options) -> Self {
+        // Turns off the busy timeout that opening needed: from now on a lock is awaited, not blocked on.
+        connection.under(Guard::Trusted, Budget::default(), |_| ());
+        let session =
+            Session { connection, finished: Vec::new(), first_finished: Instant::now(), probation: HashMap::new() };
         Self { session: Arc::new(Mutex::new(Some(session))), queue: Queue::new(), options }
     }
 
-    pub(crate) async fn begin(&self, purpose: Purpose) -> Result<Turn> {
+    pub(crate) async fn begin(&self, purpose: Purpose) -> Result<Transaction> {
         let asked = Instant::now();
-        let (time, patience) = match purpose {
-            Purpose::Call => (Some(self.options.statement_timeout), self.options.patience()),
-            Purpose::Maintenance => (None, MAINTENANCE_PATIENCE),
+        let (time, busy_timeout) = match purpose {
+            Purpose::Call => (Some(self.options.statement_timeout), self.options.wait_timeout()),
+            Purpose::Maintenance => (None, MAINTENANCE_BUSY_TIMEOUT),
         };
-        let guard = self.queue.wait(time.unwrap_or(patience), self.session.clone().lock_owned()).await?;
+        let guard = self.queue.wait(time.unwrap_or(busy_timeout), self.session.clone().lock_owned()).await?;
         let mut session = OwnedMutexGuard::try_map(guard, Option::as_mut).map_err(|_| failure::down("it is closed"))?;
 
         if !session.finished.is_empty()
@@ -73,8 +74,8 @@ impl Writer {
         let sql = if session.finished.is_empty() { "BEGIN IMMEDIATE" } else { "SAVEPOINT call" };
         loop {
             match session.execute(sql) {
-                Ok(()) => return Ok(Turn { session, session_lock: self.session.clone(), time, is_kept: false }),
-                Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && asked.elapsed() < patience => {
+                Ok(()) => return Ok(Transaction { session, session_lock: self.session.clone(), time, is_kept: false }),
+                Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && asked.elapsed() < busy_timeout => {
                     tokio::time::sleep(LOCK_RETRY).await;
                 }
                 Err(error) => {
@@ -86,7 +87,7 @@ impl Writer {
     }
 
     pub(crate) async fn close(&self) {
-        let Ok(mut guard) = self.queue.wait(self.options.patience(), self.session.lock()).await else { return };
+        let Ok(mut guard) = self.queue.wait(self.options.wait_timeout(), self.session.lock()).await else { return };
         let Some(mut session) = guard.take() else { return };
         let checkpoint = blocking(move || {
             session.commit();
@@ -99,7 +100,7 @@ impl Writer {
 }
 
 struct Session {
-    link: Link,
+    connection: Connection,
     /// The calls whose writes are in the open transaction, waiting to hear of its commit.
     finished: Vec<oneshot::Sender<Result<()>>>,
     first_finished: Instant,
@@ -109,7 +110,7 @@ struct Session {
 
 impl Session {
     fn execute(&self, sql: &str) -> rusqlite::Result<()> {
-        self.link.trusted().execute_batch(sql)
+        self.connection.trusted().execute_batch(sql)
     }
 
     /// Commits the batch, which waits for the disk.
@@ -127,7 +128,7 @@ impl Session {
     }
 
     fn end(&mut self, result: &Result<()>) {
-        if !self.link.trusted().is_autocommit()
+        if !self.connection.trusted().is_autocommit()
             && let Err(error) = self.execute("ROLLBACK")
         {
             tracing::error!(%error, "cannot roll back");
@@ -155,7 +156,7 @@ impl Session {
         let (mut current, mut highest) = (0, 0);
         // SAFETY: the handle is open and used by this thread alone, and both pointers are valid.
         unsafe {
-            let handle = self.link.trusted().handle();
+            let handle = self.connection.trusted().handle();
             ffi::sqlite3_db_status(handle, ffi::SQLITE_DBSTATUS_DEFERRED_FKS, &mut current, &mut highest, 0);
         }
         current != 0
@@ -171,7 +172,7 @@ fn has_fixed_cost(sql: &str) -> bool {
 }
 
 /// One call's hold on the writer. Dropping it undoes that call's writes.
-pub(crate) struct Turn {
+pub(crate) struct Transaction {
     session: Held,
     session_lock: Arc<Mutex<Option<Session>>>,
     /// The deadline of each statement.
@@ -179,35 +180,38 @@ pub(crate) struct Turn {
     is_kept: bool,
 }
 
-impl Turn {
-    pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, Outcome)> {
+impl Transaction {
+    pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, QueryResult)> {
         tokio::task::coop::consume_budget().await;
         let known_write = self.session.probation.get(sql).copied();
-        let writes =
-            known_write.is_some() || self.session.link.writes(sql).map_err(|error| statement_failed(&error, sql))?;
+        let writes = known_write.is_some()
+            || self.session.connection.writes(sql).map_err(|error| statement_failed(&error, sql))?;
 
         // A read can be stopped and started over elsewhere. Stopping a write loses the transaction,
         // so one runs inline only if its cost is fixed and it has shown itself quick.
         if !writes || known_write == Some(0) {
             let time = if writes { self.time } else { Some(INLINE) };
             match self.attempt(sql, parameters, writes, Budget::inline(time)) {
-                Ok(outcome) => return Ok((self, outcome)),
-                Err(fault) if !writes && fault.is_over_budget() && !self.session.link.trusted().is_autocommit() => {}
-                Err(fault) => return Err(fault.into_error(sql)),
+                Ok(result) => return Ok((self, result)),
+                Err(error)
+                    if !writes && error.is_over_budget() && !self.session.connection.trusted().is_autocommit() => {}
+                Err(error) => return Err(error.into_error(sql)),
             }
         }
         let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
-        self.off_thread(move |turn, budget| {
-            turn.attempt(&sql, &parameters, writes, budget).map_err(|fault| fault.into_error(&sql))
+        self.off_thread(move |transaction, budget| {
+            transaction.attempt(&sql, &parameters, writes, budget).map_err(|error| error.into_error(&sql))
         })
         .await
     }
 
     pub(crate) async fn script(self, sql: &str) -> Result<Self> {
         let sql = sql.to_owned();
-        let work = self.off_thread(move |turn, budget| {
-            let (result, _) =
-                turn.session.link.under(Guard::Script, budget, |connection| connection.execute_batch(&sql));
+        let work = self.off_thread(move |transaction, budget| {
+            let (result, _) = transaction
+                .session
+                .connection
+                .under(Guard::Script, budget, |connection| connection.execute_batch(&sql));
             result.map_err(|error| Error::internal(message(&error)))
         });
         Ok(work.await?.0)
@@ -235,9 +239,15 @@ impl Turn {
         receiver.await.map_err(failure::unconfirmed)?
     }
 
-    fn attempt(&mut self, sql: &str, parameters: &[Value], writes: bool, budget: Budget) -> Result<Outcome, Fault> {
+    fn attempt(
+        &mut self,
+        sql: &str,
+        parameters: &[Value],
+        writes: bool,
+        budget: Budget,
+    ) -> Result<QueryResult, StatementError> {
         let started = writes.then(Instant::now);
-        let result = self.session.link.run(sql, parameters, Access::Write, budget);
+        let result = self.session.connection.run(sql, parameters, Access::Write, budget);
         if let Some(started) = started {
             self.session.note_pace(sql, started.elapsed());
         }
@@ -245,7 +255,7 @@ impl Turn {
     }
 
     /// Runs `work` on the blocking pool. If this future is dropped, the work is interrupted, and
-    /// the turn is dropped there.
+    /// the transaction is dropped there.
     async fn off_thread<T: Send + 'static>(
         mut self,
         work: impl FnOnce(&mut Self, Budget) -> Result<T> + Send + 'static,
@@ -257,7 +267,7 @@ impl Turn {
     }
 }
 
-impl Drop for Turn {
+impl Drop for Transaction {
     fn drop(&mut self) {
         // The savepoint is gone if SQLite has rolled back everything, as after an interrupted write.
         if !self.is_kept

@@ -182,7 +182,7 @@ async fn a_deadlock_means_try_again() {
 #[ignore = "needs PostgreSQL"]
 async fn an_exhausted_pool_means_try_again_and_leaves_reads_alone() {
     let scratch = Scratch::postgres().await;
-    let database = open_impatient(&scratch).await;
+    let database = open_with_short_timeout(&scratch).await;
     let results = futures_util::future::join_all((0..9).map(|_| database.begin())).await;
     database.ping().await.unwrap();
     assert_fails(results.into_iter().collect::<Result<Vec<_>, _>>(), Unavailable, "try again");

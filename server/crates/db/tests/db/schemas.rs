@@ -112,7 +112,7 @@ async fn seeding_has_no_deadline(scratch: &Scratch) {
         Err(Error::invalid(if outcome.is_err() { "still running" } else { "stopped" }))
     });
     assert_fails(
-        open_impatient(scratch).await.seed(&[&slow], Sample::default(), false).await,
+        open_with_short_timeout(scratch).await.seed(&[&slow], Sample::default(), false).await,
         Invalid,
         "still running",
     );

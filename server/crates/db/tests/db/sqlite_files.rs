@@ -122,13 +122,13 @@ async fn a_wal_file_is_read_in_a_read_only_folder() {
 #[tokio::test]
 async fn while_another_program_writes_reads_go_on_and_writes_wait() {
     let scratch = foreign_file("WAL");
-    let (patient, impatient) = (scratch.open().await, open_impatient(&scratch).await);
+    let (database, hurried) = (scratch.open().await, open_with_short_timeout(&scratch).await);
     let other = Connection::open(path(&scratch)).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
-    assert_eq!(owners(&patient).await, ["Ann"]);
-    assert_fails(add_owner(&impatient, "Bob").await, Unavailable, "try again");
+    assert_eq!(owners(&database).await, ["Ann"]);
+    assert_fails(add_owner(&hurried, "Bob").await, Unavailable, "try again");
 
-    let mut waiting = Box::pin(add_owner(&patient, "Cy"));
+    let mut waiting = Box::pin(add_owner(&database, "Cy"));
     assert_pending(&mut waiting).await;
     other.execute_batch("COMMIT").unwrap();
     waiting.await.unwrap();

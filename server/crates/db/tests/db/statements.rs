@@ -157,7 +157,7 @@ async fn a_slow_read_gives_its_answer(scratch: &Scratch) {
 
 async fn an_endless_read_ends_at_its_deadline(scratch: &Scratch) {
     scratch.open().await;
-    let database = open_impatient(scratch).await;
+    let database = open_with_short_timeout(scratch).await;
     assert_fails(database.reader().one::<i64>(ENDLESS, ()).await, Unavailable, "try again");
 }
 

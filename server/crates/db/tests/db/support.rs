@@ -39,7 +39,7 @@ pub(crate) async fn open_shop(scratch: &Scratch) -> Database {
     database
 }
 
-pub(crate) async fn open_impatient(scratch: &Scratch) -> Database {
+pub(crate) async fn open_with_short_timeout(scratch: &Scratch) -> Database {
     let options = Options { writable: true, create: false, statement_timeout: Duration::from_secs(1) };
     Database::open(scratch.location(), options).await.unwrap()
 }

@@ -84,7 +84,7 @@ async fn dropping_interrupts_a_running_statement(scratch: &Scratch) {
     drop(transaction);
     assert_fails(running.await.unwrap(), Internal, "ended");
     // This waits for the other Ann, and would give up before that statement's own deadline.
-    add_owner(&open_impatient(scratch).await, "Ann").await.unwrap();
+    add_owner(&open_with_short_timeout(scratch).await, "Ann").await.unwrap();
 }
 
 async fn a_statement_that_was_cut_off_fails_the_commit(scratch: &Scratch) {

@@ -4,25 +4,24 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::types::ValueRef;
-use rusqlite::{Connection, Statement, StatementStatus};
-use toolrack_core::db::{Access, Rows, Value, ValueType};
+use rusqlite::{Statement, StatementStatus};
+use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
 use super::budget::{Budget, INSTRUCTIONS_PER_CHECK};
 use super::connect::Stamp;
-use super::describe::value_type;
-use super::errors::Fault;
+use super::errors::StatementError;
 use super::guard::Guard;
-use crate::statement::{CACHED_STATEMENTS, Cells, Outcome, check_count};
+use super::values::{Columns, bind, read};
+use crate::statement::{CACHED_STATEMENTS, Cells, QueryResult, check_count};
 
 /// Room is made for this many at once, so that a short list never has to move.
 const USUAL_ROWS: usize = 7;
 
-pub(super) struct Link {
-    connection: Connection,
+pub(super) struct Connection {
+    raw: rusqlite::Connection,
     rules: Arc<Mutex<Rules>>,
-    shapes: HashMap<Box<str>, Shape>,
+    metadata: HashMap<Box<str>, Metadata>,
     /// Set if the file was opened as immutable.
     pub(super) stamp: Option<Stamp>,
 }
@@ -35,15 +34,14 @@ struct Rules {
 }
 
 /// What is worked out once for a statement.
-struct Shape {
+struct Metadata {
     /// For each of SQLite's parameters, the index of the value that it takes.
     positions: Vec<usize>,
-    columns: Arc<[String]>,
-    booleans: Vec<bool>,
+    columns: Columns,
 }
 
-impl Link {
-    pub(super) fn new(mut connection: Connection, budget: Budget) -> rusqlite::Result<Self> {
+impl Connection {
+    pub(super) fn new(mut connection: rusqlite::Connection, budget: Budget) -> rusqlite::Result<Self> {
         let rules = Arc::new(Mutex::new(Rules { guard: Guard::Trusted, budget }));
         let [progress, busy, authorizer] = [rules.clone(), rules.clone(), rules.clone()];
         connection.progress_handler(INSTRUCTIONS_PER_CHECK, Some(move || progress.lock().budget.is_spent()))?;
@@ -51,7 +49,7 @@ impl Link {
         connection.authorizer(Some(move |context: rusqlite::hooks::AuthContext<'_>| {
             authorizer.lock().guard.authorize(context)
         }))?;
-        Ok(Self { connection, rules, shapes: HashMap::new(), stamp: None })
+        Ok(Self { raw: connection, rules, metadata: HashMap::new(), stamp: None })
     }
 
     /// Runs a plugin's statement.
@@ -61,47 +59,47 @@ impl Link {
         parameters: &[Value],
         access: Access,
         budget: Budget,
-    ) -> Result<Outcome, Fault> {
+    ) -> Result<QueryResult, StatementError> {
         let _rules = Applied::new(&self.rules, Guard::Plugin, budget);
-        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut statement = self.raw.prepare_cached(sql)?;
         let writes = !statement.readonly();
         if writes && access == Access::Read {
             return Err(Error::internal(format!("a read-only handle cannot run `{sql}`")).into());
         }
-        let shape = match self.shapes.get_mut(sql) {
-            Some(shape) => shape,
+        let metadata = match self.metadata.get_mut(sql) {
+            Some(metadata) => metadata,
             None => {
-                if self.shapes.len() >= CACHED_STATEMENTS {
-                    self.shapes.clear();
+                if self.metadata.len() >= CACHED_STATEMENTS {
+                    self.metadata.clear();
                 }
-                self.shapes.entry(sql.into()).or_insert(Shape::of(&statement)?)
+                self.metadata.entry(sql.into()).or_insert(Metadata::of(&statement)?)
             }
         };
-        check_count(parameters, shape.positions.iter().max().map_or(0, |last| last + 1), sql)?;
-        for (index, &position) in shape.positions.iter().enumerate() {
-            statement.raw_bind_parameter(index + 1, borrow(&parameters[position]))?;
+        check_count(parameters, metadata.positions.iter().max().map_or(0, |last| last + 1), sql)?;
+        for (index, &position) in metadata.positions.iter().enumerate() {
+            bind(&mut statement, index + 1, &parameters[position])?;
         }
 
-        let changes_before = self.connection.total_changes();
+        let changes_before = self.raw.total_changes();
         let (mut cells, mut count) = (Cells::default(), 0);
-        cells.values.reserve(shape.columns.len() * USUAL_ROWS);
+        cells.values.reserve(metadata.columns.len() * USUAL_ROWS);
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
             for index in 0..row.as_ref().column_count() {
-                cells.push(own(row.get_ref(index)?))?;
+                cells.push(read(row.get_ref(index)?))?;
             }
             count += 1;
         }
         drop(rows);
         if writes {
             // `changes` is that of the last INSERT, UPDATE or DELETE, which this may not be.
-            count = self.connection.changes().min(self.connection.total_changes() - changes_before);
+            count = self.raw.changes().min(self.raw.total_changes() - changes_before);
         }
         // The columns of `SELECT *` change with the table, which takes compiling it anew.
         if statement.reset_status(StatementStatus::RePrepare) > 0 || statement.get_status(StatementStatus::Run) <= 1 {
-            *shape = Shape::of(&statement)?;
+            *metadata = Metadata::of(&statement)?;
         }
-        Ok(Outcome { rows: shape.rows(cells.values), count })
+        Ok(QueryResult { rows: metadata.columns.rows(cells.values), count })
     }
 
     /// Whether a plugin's statement may write.
@@ -113,21 +111,26 @@ impl Link {
     }
 
     /// Lends the connection under other rules, and returns the guard with what it noted.
-    pub(super) fn under<T>(&self, guard: Guard, budget: Budget, work: impl FnOnce(&Connection) -> T) -> (T, Guard) {
+    pub(super) fn under<T>(
+        &self,
+        guard: Guard,
+        budget: Budget,
+        work: impl FnOnce(&rusqlite::Connection) -> T,
+    ) -> (T, Guard) {
         let _rules = Applied::new(&self.rules, guard, budget);
-        let output = work(&self.connection);
+        let output = work(&self.raw);
         (output, std::mem::take(&mut self.rules.lock().guard))
     }
 
     /// The connection, for the driver's own SQL. That must stay out of the statement cache, where a
     /// plugin's statement of the same text would find it already authorized.
-    pub(super) fn trusted(&self) -> &Connection {
-        &self.connection
+    pub(super) fn trusted(&self) -> &rusqlite::Connection {
+        &self.raw
     }
 
     /// Loads the schema, or notices that another connection has changed it.
     pub(super) fn read_schema(&self) -> rusqlite::Result<()> {
-        self.connection.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 0")
+        self.raw.execute_batch("SELECT 1 FROM sqlite_schema LIMIT 0")
     }
 }
 
@@ -147,27 +150,9 @@ impl Drop for Applied<'_> {
     }
 }
 
-impl Shape {
+impl Metadata {
     fn of(statement: &Statement<'_>) -> Result<Self> {
-        let (columns, booleans): (Vec<String>, Vec<bool>) = statement
-            .columns()
-            .map(|column| {
-                (column.name().to_owned(), column.decl_type().and_then(value_type) == Some(ValueType::Boolean))
-            })
-            .unzip();
-        Ok(Self { positions: positions(statement).map_err(Error::internal)?, columns: columns.into(), booleans })
-    }
-
-    /// Gives a column that is declared boolean the values that PostgreSQL would.
-    fn rows(&self, mut values: Vec<Value>) -> Rows {
-        if self.booleans.contains(&true) {
-            for (value, &boolean) in values.iter_mut().zip(self.booleans.iter().cycle()) {
-                if let (true, Value::Integer(integer @ (0 | 1))) = (boolean, &*value) {
-                    *value = Value::Boolean(*integer == 1);
-                }
-            }
-        }
-        Rows { columns: self.columns.clone(), values }
+        Ok(Self { positions: positions(statement).map_err(Error::internal)?, columns: Columns::of(statement) })
     }
 }
 
@@ -180,25 +165,4 @@ pub(super) fn positions(statement: &Statement<'_>) -> Result<Vec<usize>, String>
             position.ok_or_else(|| format!("`{name}` is not a placeholder: write $1, $2 and so on, and CAST for `::`"))
         })
         .collect()
-}
-
-fn borrow(value: &Value) -> ValueRef<'_> {
-    match value {
-        Value::Null => ValueRef::Null,
-        Value::Boolean(boolean) => ValueRef::Integer((*boolean).into()),
-        Value::Integer(integer) => ValueRef::Integer(*integer),
-        Value::Real(real) => ValueRef::Real(*real),
-        Value::Text(text) => ValueRef::Text(text.as_bytes()),
-        Value::Bytes(bytes) => ValueRef::Blob(bytes),
-    }
-}
-
-pub(super) fn own(value: ValueRef<'_>) -> Value {
-    match value {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(integer) => Value::Integer(integer),
-        ValueRef::Real(real) => Value::Real(real),
-        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
-        ValueRef::Blob(bytes) => Value::Bytes(bytes.into()),
-    }
 }

@@ -1,0 +1,84 @@
+//! Converting values to and from SQLite's.
+
+use std::sync::Arc;
+
+use rusqlite::Statement;
+use rusqlite::types::ValueRef;
+use toolrack_core::db::{Rows, Value, ValueType};
+
+/// The columns of a statement's result, worked out once for the statement.
+pub(super) struct Columns {
+    names: Arc<[String]>,
+    booleans: Vec<bool>,
+}
+
+impl Columns {
+    pub(super) fn of(statement: &Statement<'_>) -> Self {
+        let (names, booleans): (Vec<String>, Vec<bool>) = statement
+            .columns()
+            .map(|column| {
+                (column.name().to_owned(), column.decl_type().and_then(value_type) == Some(ValueType::Boolean))
+            })
+            .unzip();
+        Self { names: names.into(), booleans }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    /// Gives a column that is declared boolean the values that PostgreSQL would.
+    pub(super) fn rows(&self, mut values: Vec<Value>) -> Rows {
+        if self.booleans.contains(&true) {
+            for (value, &boolean) in values.iter_mut().zip(self.booleans.iter().cycle()) {
+                if let (true, Value::Integer(integer @ (0 | 1))) = (boolean, &*value) {
+                    *value = Value::Boolean(*integer == 1);
+                }
+            }
+        }
+        Rows { columns: self.names.clone(), values }
+    }
+}
+
+/// Binds a parameter. SQLite counts them from 1.
+pub(super) fn bind(statement: &mut Statement<'_>, index: usize, value: &Value) -> rusqlite::Result<()> {
+    statement.raw_bind_parameter(index, borrow(value))
+}
+
+fn borrow(value: &Value) -> ValueRef<'_> {
+    match value {
+        Value::Null => ValueRef::Null,
+        Value::Boolean(boolean) => ValueRef::Integer((*boolean).into()),
+        Value::Integer(integer) => ValueRef::Integer(*integer),
+        Value::Real(real) => ValueRef::Real(*real),
+        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
+    }
+}
+
+pub(super) fn read(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(integer) => Value::Integer(integer),
+        ValueRef::Real(real) => Value::Real(real),
+        ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into_owned()),
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.into()),
+    }
+}
+
+/// Follows SQLite's rules of affinity. A numeric column, such as a `DATE`, may hold anything.
+pub(super) fn value_type(declared: &str) -> Option<ValueType> {
+    const HINTS: [(&str, ValueType); 9] = [
+        ("INT", ValueType::Integer),
+        ("CHAR", ValueType::Text),
+        ("CLOB", ValueType::Text),
+        ("TEXT", ValueType::Text),
+        ("BLOB", ValueType::Bytes),
+        ("REAL", ValueType::Real),
+        ("FLOA", ValueType::Real),
+        ("DOUB", ValueType::Real),
+        ("BOOL", ValueType::Boolean),
+    ];
+    let declared = declared.to_ascii_uppercase();
+    HINTS.iter().find(|(hint, _)| declared.contains(hint)).map(|&(_, value_type)| value_type)
+}
