@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::Environment;
+use crate::{App, Environment};
 
 /// One instance. Maps keep the order of the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -129,6 +129,8 @@ pub struct Database {
     pub sample_data: bool,
     /// Whether a variable supplied any of the URL. Such a database is never filled unasked.
     pub url_from_environment: bool,
+    /// The PostgreSQL schema that holds the `toolrack_*` tables, if they have one of their own.
+    pub records_schema: Option<String>,
 }
 
 /// Where a database is. `Debug` leaves out a URL, which may hold credentials.
@@ -147,101 +149,6 @@ impl fmt::Debug for DatabaseUrl {
             Self::Postgres(_) => f.write_str("postgres://…"),
         }
     }
-}
-
-/// A set of plugins under one name and one policy.
-#[derive(Clone, PartialEq)]
-pub struct App {
-    /// What the app is for, as models and people read it.
-    pub description: Option<String>,
-    /// Plugin names, or `plugin.Service` for one service.
-    pub plugins: Vec<String>,
-    /// A key of [`Config::databases`].
-    pub database: Option<String>,
-    /// The surfaces that serve it.
-    pub expose: Vec<Expose>,
-    /// Whether it may write, after `--read-only` and `TOOLRACK_ENABLE_MUTATION`.
-    pub enable_mutation: bool,
-    /// Goes before its tool and prompt names.
-    pub tool_prefix: String,
-    /// The settings that its plugins declare.
-    pub settings: Map<String, Value>,
-    /// Overrides, by tool name.
-    pub tools: IndexMap<String, ToolOverride>,
-    /// Where each listed context value comes from.
-    pub context: IndexMap<String, ContextSource>,
-    /// A registered function that supplies the context instead.
-    pub context_extractor: Option<String>,
-}
-
-impl fmt::Debug for App {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("App")
-            .field("description", &self.description)
-            .field("plugins", &self.plugins)
-            .field("database", &self.database)
-            .field("expose", &self.expose)
-            .field("enable_mutation", &self.enable_mutation)
-            .field("tool_prefix", &self.tool_prefix)
-            // Only a plugin knows which of its settings are secret.
-            .field("settings", &self.settings.keys().collect::<Vec<_>>())
-            .field("tools", &self.tools)
-            .field("context", &self.context)
-            .field("context_extractor", &self.context_extractor)
-            .finish()
-    }
-}
-
-/// A way to reach an app.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Expose {
-    /// Each method is an MCP tool.
-    Tools,
-    /// Each method is a field of a compose query.
-    Compose,
-    /// Each method is a REST route.
-    Rest,
-}
-
-impl Expose {
-    /// The word that the file uses.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Compose => "compose",
-            Self::Rest => "rest",
-        }
-    }
-}
-
-/// What the operator changes about one tool.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ToolOverride {
-    /// False hides the tool on every surface.
-    pub enabled: bool,
-    /// Replaces the tool's own description.
-    pub description: Option<String>,
-    /// Scopes that a caller needs on top of the app's own.
-    pub scopes: Vec<String>,
-    /// Holds each call until a person approves it.
-    pub approval: bool,
-}
-
-impl Default for ToolOverride {
-    fn default() -> Self {
-        Self { enabled: true, description: None, scopes: Vec::new(), approval: false }
-    }
-}
-
-/// Where a context value comes from.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ContextSource {
-    /// The caller's claim of this name.
-    Claim(String),
-    /// The request header of this name, which a trusted proxy sets.
-    Header(String),
 }
 
 /// Who may call over HTTP.
@@ -306,6 +213,9 @@ pub struct Limits {
     /// The size of a result.
     #[schemars(range(min = 1, max = 1_073_741_824))]
     pub result_bytes: usize,
+    /// The requests and replies that are held in memory at once, for all callers together.
+    #[schemars(range(min = 1, max = 1_099_511_627_776_u64))]
+    pub bytes_in_flight: usize,
     /// The methods in one compose query.
     #[schemars(range(min = 1, max = 100_000))]
     pub compose_calls: usize,
@@ -323,6 +233,7 @@ impl Default for Limits {
             timeout_seconds: 30,
             request_bytes: 4 << 20,
             result_bytes: 4 << 20,
+            bytes_in_flight: 128 << 20,
             compose_calls: 100,
             compose_depth: 20,
             calls_per_minute: None,

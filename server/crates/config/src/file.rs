@@ -13,7 +13,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::{Anonymous, Expose, Limits, Local, OAuth, Stdio, ToolOverride};
+use crate::{Anonymous, App, Limits, Local, OAuth, Stdio};
 
 /// The JSON Schema of the config file. It says nothing of plugins' settings.
 pub fn schema() -> Value {
@@ -104,60 +104,8 @@ pub(crate) struct Database {
     pub url: String,
     /// Fills the database if it is new and its URL is written in this file.
     pub sample_data: bool,
-}
-
-/// A set of plugins under one name and one policy.
-#[derive(Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-#[schemars(extend("required" = ["plugins"]))]
-pub(crate) struct App {
-    /// What the app is for, as models and people read it.
-    pub description: Option<String>,
-    /// Plugin names, or `plugin.Service` for one service.
-    pub plugins: Vec<String>,
-    /// One of `[databases]`.
-    pub database: Option<String>,
-    /// The surfaces that serve the app.
-    pub expose: Vec<Expose>,
-    /// False hides every write.
-    pub enable_mutation: bool,
-    /// Goes before tool and prompt names, for when two apps' names clash.
-    pub tool_prefix: String,
-    /// The settings that the app's plugins declare.
-    pub settings: Map<String, Value>,
-    /// Overrides, by tool name.
-    pub tools: Named<ToolOverride>,
-    /// Where context values come from. A listed value is required by every method that takes it.
-    pub context: Named<ContextSource>,
-    /// A registered function that supplies the context instead.
-    pub context_extractor: Option<String>,
-}
-
-impl Default for App {
-    fn default() -> Self {
-        Self {
-            description: None,
-            plugins: Vec::new(),
-            database: None,
-            expose: vec![Expose::Tools],
-            enable_mutation: true,
-            tool_prefix: String::new(),
-            settings: Map::new(),
-            tools: Named::default(),
-            context: Named::default(),
-            context_extractor: None,
-        }
-    }
-}
-
-/// Either `claim` or `header`.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ContextSource {
-    /// A claim of the caller's key or token.
-    pub claim: Option<String>,
-    /// A request header. Safe only behind a proxy that sets it.
-    pub header: Option<String>,
+    /// A PostgreSQL schema for the `toolrack_*` tables. Setting it moves them there.
+    pub records_schema: Option<String>,
 }
 
 /// Who may call over HTTP.

@@ -5,6 +5,7 @@
 //! [`Config`]. What only plugins know (their names, tools and settings) is left to the engine,
 //! which adds to the same list.
 
+mod app;
 mod config;
 mod environment;
 mod file;
@@ -15,9 +16,9 @@ mod reload;
 mod resolve;
 mod shape;
 
+pub use app::{App, ContextRule, ContextSource, Expose, ToolOverride};
 pub use config::{
-    Anonymous, App, Auth, Config, ContextSource, Database, DatabaseUrl, Expose, Http, Key, Limits, Local, OAuth,
-    Origin, Server, Stdio, ToolOverride, Transports,
+    Anonymous, Auth, Config, Database, DatabaseUrl, Http, Key, Limits, Local, OAuth, Origin, Server, Stdio, Transports,
 };
 pub use environment::{Environment, MUTATION_SWITCH};
 pub use file::schema;

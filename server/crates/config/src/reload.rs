@@ -65,6 +65,7 @@ impl Changes {
                 ("timeout_seconds", limits.timeout_seconds),
                 ("request_bytes", limits.request_bytes as u64),
                 ("result_bytes", limits.result_bytes as u64),
+                ("bytes_in_flight", limits.bytes_in_flight as u64),
                 ("compose_calls", limits.compose_calls as u64),
                 ("compose_depth", limits.compose_depth as u64),
                 ("calls_per_minute", limits.calls_per_minute.map_or(u64::MAX, |rate| rate.get().into())),
@@ -88,12 +89,16 @@ impl Changes {
             self.lift_if(old.approval && !new.approval, format_args!("{key}.tools.{name}.approval"));
             self.lift_if(!is_subset(&old.scopes, &new.scopes), format_args!("{key}.tools.{name}.scopes"));
         }
-        for (name, source) in &old.context {
-            self.lift_if(new.context.get(name) != Some(source), format_args!("{key}.context.{name}"));
+        for (name, old) in &old.context {
+            let is_kept = new
+                .context
+                .get(name)
+                .is_some_and(|new| new.source(name) == old.source(name) && new.confines >= old.confines);
+            self.lift_if(!is_kept, format_args!("{key}.context.{name}"));
         }
         // A value that was not listed had a rule too: it came from the claim of its name.
-        for (name, source) in new.context.iter().filter(|(name, _)| !old.context.contains_key(*name)) {
-            let is_same = matches!(source, ContextSource::Claim(claim) if claim == name);
+        for (name, rule) in new.context.iter().filter(|(name, _)| !old.context.contains_key(*name)) {
+            let is_same = rule.source(name) == ContextSource::Claim(name) && rule.confines;
             self.lift_if(!is_same, format_args!("{key}.context.{name}"));
         }
         let replaced = old.context_extractor != new.context_extractor;

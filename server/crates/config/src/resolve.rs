@@ -122,7 +122,27 @@ impl<'a> Resolver<'a> {
             _ => DatabaseUrl::Sqlite(self.path(&key, text)),
         };
         let url_from_environment = self.provenance.supplied.contains(&key);
-        Database { url, sample_data: database.sample_data, url_from_environment }
+        let records_schema = database.records_schema.clone();
+        if let Some(schema) = records_schema.as_ref().filter(|_| !self.unread.contains(&key)) {
+            self.check_records_schema(&format!("databases.{name}.records_schema"), schema, &url);
+        }
+        Database { url, sample_data: database.sample_data, url_from_environment, records_schema }
+    }
+
+    /// The name must mean the same with and without quotes, in every statement that it becomes part of.
+    fn check_records_schema(&mut self, key: &str, schema: &str, url: &DatabaseUrl) {
+        let is_plain = schema.len() <= 63
+            && schema.starts_with(|first: char| !first.is_ascii_digit())
+            && !schema.starts_with("pg_")
+            && schema.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        if matches!(url, DatabaseUrl::Sqlite(_)) {
+            self.report(key, "only PostgreSQL has schemas, and this is a SQLite file; remove the key");
+        } else if !is_plain {
+            self.report(
+                key,
+                "expected up to 63 lower-case letters, digits and `_`, not starting with a digit or `pg_`",
+            );
+        }
     }
 
     /// Under two names, a database would list each of its requests twice, with two ids.

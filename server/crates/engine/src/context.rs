@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use toolrack_config::{self as config, ContextSource};
+use toolrack_config::{self as config, ContextRule, ContextSource};
 use toolrack_core::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
 use toolrack_core::schema::{CONFINES, alternatives};
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
@@ -16,7 +16,7 @@ use crate::records::canonical;
 
 /// Where one app's context values come from.
 pub(crate) struct ContextRules {
-    listed: IndexMap<String, ContextSource>,
+    listed: IndexMap<String, ContextRule>,
     extractor: Option<&'static ContextExtractor>,
     /// For each name, every type that the app's methods read it as.
     shapes: HashMap<String, Vec<Shape>>,
@@ -46,7 +46,7 @@ impl ContextRules {
         }
         let extracted = self.extractor.map(|extractor| extract(extractor, request)).transpose()?;
         for context @ ContextSpec { name, schema, .. } in wanted {
-            let value = match (&extracted, self.listed.get(name)) {
+            let value = match (&extracted, self.listed.get(name).map(|rule| rule.source(name))) {
                 (Some(extracted), _) => extracted.get(name).cloned(),
                 (None, Some(ContextSource::Header(header))) => header_value(header, request)?,
                 (None, Some(ContextSource::Claim(claim))) => request.caller.claims.get(claim).cloned(),
@@ -85,7 +85,7 @@ impl ContextRules {
     }
 
     fn advice(&self, name: &str) -> String {
-        let claim = match (self.extractor, self.listed.get(name)) {
+        let claim = match (self.extractor, self.listed.get(name).map(|rule| rule.source(name))) {
             (Some(_), _) => return "It comes from your credentials; ask the operator what they must carry.".into(),
             (None, Some(ContextSource::Header(header))) => return format!("It comes from the HTTP header `{header}`."),
             (None, Some(ContextSource::Claim(claim))) => claim,

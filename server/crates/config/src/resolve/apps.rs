@@ -5,16 +5,16 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use super::{Resolver, is_name};
-use crate::{App, ContextSource, Database, file};
+use crate::{App, ContextRule, Database};
 
 impl Resolver<'_> {
     pub(super) fn apps(
         &mut self,
-        apps: IndexMap<String, file::App>,
+        apps: IndexMap<String, App>,
         databases: &IndexMap<String, Database>,
     ) -> IndexMap<String, App> {
         let mut spellings = HashMap::new();
-        let resolve = |(name, app): (String, file::App)| {
+        let resolve = |(name, app): (String, App)| {
             let key = format!("apps.{name}");
             self.check_name(&key, &name);
             if let Some(twin) = spellings.insert(name.to_lowercase(), name.clone()) {
@@ -34,7 +34,7 @@ impl Resolver<'_> {
         found.cloned()
     }
 
-    fn app(&mut self, key: &str, app: file::App, databases: &IndexMap<String, Database>) -> App {
+    fn app(&mut self, key: &str, mut app: App, databases: &IndexMap<String, Database>) -> App {
         self.check_list(&format!("{key}.plugins"), app.plugins.iter().map(String::as_str));
         self.check_list(&format!("{key}.expose"), app.expose.iter().map(|surface| surface.as_str()));
         self.check_database_name(&format!("{key}.database"), app.database.as_deref(), databases);
@@ -44,7 +44,7 @@ impl Resolver<'_> {
                 "hosts accept only letters, digits, `-` and `_` in a tool's name, and 64 at most",
             );
         }
-        for (name, tool) in &app.tools.0 {
+        for (name, tool) in &app.tools {
             if !tool.scopes.iter().all(|scope| is_scope(scope)) {
                 self.report(
                     &format!("{key}.tools.{name}.scopes"),
@@ -52,36 +52,25 @@ impl Resolver<'_> {
                 );
             }
         }
-        if app.context_extractor.is_some() && !app.context.0.is_empty() {
+        if app.context_extractor.is_some() && !app.context.is_empty() {
             self.report(&format!("{key}.context_extractor"), format!("replaces [{key}.context]; keep one of the two"));
         }
-        let context = app.context.0.into_iter().filter_map(|(name, source)| {
-            let source = self.context_source(&format!("{key}.context.{name}"), source)?;
-            Some((name, source))
-        });
-        App {
-            context: context.collect(),
-            description: app.description,
-            plugins: app.plugins,
-            database: app.database,
-            expose: app.expose,
-            enable_mutation: app.enable_mutation && !self.read_only,
-            tool_prefix: app.tool_prefix,
-            settings: app.settings,
-            tools: app.tools.0,
-            context_extractor: app.context_extractor,
-        }
+        app.context.retain(|name, rule| self.check_context_rule(&format!("{key}.context.{name}"), rule));
+        app.enable_mutation &= !self.read_only;
+        app
     }
 
-    fn context_source(&mut self, key: &str, source: file::ContextSource) -> Option<ContextSource> {
-        match (source.claim, source.header) {
-            (Some(claim), None) if !claim.is_empty() => Some(ContextSource::Claim(claim)),
-            (None, Some(header)) if is_name(&header) => Some(ContextSource::Header(header)),
-            _ => {
-                self.report(key, r#"expected { claim = "name" } or { header = "Header-Name" }"#);
-                None
-            }
+    fn check_context_rule(&mut self, key: &str, rule: &ContextRule) -> bool {
+        let is_valid = match (&rule.claim, &rule.header) {
+            (Some(claim), None) => !claim.is_empty(),
+            (None, Some(header)) => is_name(header),
+            (None, None) => true,
+            (Some(_), Some(_)) => false,
+        };
+        if !is_valid {
+            self.report(key, r#"expected { claim = "name" } or { header = "Header-Name" }"#);
         }
+        is_valid
     }
 
     fn check_list<'a>(&mut self, key: &str, mut items: impl Iterator<Item = &'a str>) {

@@ -91,16 +91,18 @@ fn context(app: &PlannedApp, problems: &mut Problems) {
 fn claims(config: &Config, apps: &[PlannedApp], problems: &mut Problems) {
     let mut read = IndexSet::new();
     for app in apps {
-        read.extend(context_names(app).into_iter().filter_map(|name| match app.config.context.get(name) {
-            None => Some(name),
-            Some(ContextSource::Claim(claim)) => Some(claim),
-            Some(ContextSource::Header(_)) => None,
+        read.extend(context_names(app).into_iter().filter_map(|name| {
+            match app.config.context.get(name).map(|rule| rule.source(name)) {
+                None => Some(name.as_str()),
+                Some(ContextSource::Claim(claim)) => Some(claim),
+                Some(ContextSource::Header(_)) => None,
+            }
         }));
     }
     let keys =
         config.auth.iter().flat_map(|auth| &auth.keys).map(|(name, key)| (format!("auth.keys.{name}"), &key.claims));
     for (holder, claims) in [("local".into(), &config.local.claims)].into_iter().chain(keys) {
-        for claim in claims.keys().filter(|claim| !read.contains(claim)) {
+        for claim in claims.keys().filter(|claim| !read.contains(claim.as_str())) {
             problems.unknown(format!("{holder}.claims.{claim}"), "claim (no plugin reads it)", claim, &read);
         }
     }

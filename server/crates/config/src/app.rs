@@ -1,0 +1,153 @@
+//! `[apps.NAME]`. Doc comments here are also what an editor shows for each key.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A set of plugins under one name and one policy.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["plugins"]))]
+pub struct App {
+    /// What the app is for, as models and people read it.
+    pub description: Option<String>,
+    /// Plugin names, or `plugin.Service` for one service.
+    pub plugins: Vec<String>,
+    /// One of `[databases]`.
+    pub database: Option<String>,
+    /// The surfaces that serve the app.
+    pub expose: Vec<Expose>,
+    /// False hides every write. `--read-only` and `TOOLRACK_ENABLE_MUTATION` can make it false.
+    pub enable_mutation: bool,
+    /// Goes before tool and prompt names, for when two apps' names clash.
+    pub tool_prefix: String,
+    /// The settings that the app's plugins declare.
+    pub settings: Map<String, Value>,
+    /// Overrides, by tool name.
+    #[schemars(with = "BTreeMap<String, ToolOverride>")]
+    pub tools: IndexMap<String, ToolOverride>,
+    /// Where context values come from. A listed value is required by every method that takes it.
+    #[schemars(with = "BTreeMap<String, ContextRule>")]
+    pub context: IndexMap<String, ContextRule>,
+    /// A registered function that supplies the context instead.
+    pub context_extractor: Option<String>,
+}
+
+impl Default for App {
+    fn default() -> Self {
+        Self {
+            description: None,
+            plugins: Vec::new(),
+            database: None,
+            expose: vec![Expose::Tools],
+            enable_mutation: true,
+            tool_prefix: String::new(),
+            settings: Map::new(),
+            tools: IndexMap::new(),
+            context: IndexMap::new(),
+            context_extractor: None,
+        }
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App")
+            .field("description", &self.description)
+            .field("plugins", &self.plugins)
+            .field("database", &self.database)
+            .field("expose", &self.expose)
+            .field("enable_mutation", &self.enable_mutation)
+            .field("tool_prefix", &self.tool_prefix)
+            // Only a plugin knows which of its settings are secret.
+            .field("settings", &self.settings.keys().collect::<Vec<_>>())
+            .field("tools", &self.tools)
+            .field("context", &self.context)
+            .field("context_extractor", &self.context_extractor)
+            .finish()
+    }
+}
+
+/// A way to reach an app.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Expose {
+    /// Each method is an MCP tool.
+    Tools,
+    /// Each method is a field of a compose query.
+    Compose,
+    /// Each method is a REST route.
+    Rest,
+}
+
+impl Expose {
+    /// The word that the file uses.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Compose => "compose",
+            Self::Rest => "rest",
+        }
+    }
+}
+
+/// What the operator changes about one tool.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolOverride {
+    /// False hides the tool on every surface.
+    pub enabled: bool,
+    /// Replaces the tool's own description.
+    pub description: Option<String>,
+    /// Scopes that a caller needs on top of the app's own.
+    pub scopes: Vec<String>,
+    /// Holds each call until a person approves it.
+    pub approval: bool,
+}
+
+impl Default for ToolOverride {
+    fn default() -> Self {
+        Self { enabled: true, description: None, scopes: Vec::new(), approval: false }
+    }
+}
+
+/// The rule for one context value. With neither `claim` nor `header`, it is the claim of the same name.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ContextRule {
+    /// A claim of the caller's key or token.
+    pub(crate) claim: Option<String>,
+    /// A request header. Safe only behind a proxy that sets it.
+    pub(crate) header: Option<String>,
+    /// False if the value only says who acted, so that approvers with another value still see the call.
+    pub confines: bool,
+}
+
+impl Default for ContextRule {
+    fn default() -> Self {
+        Self { claim: None, header: None, confines: true }
+    }
+}
+
+impl ContextRule {
+    /// Where the value called `name` comes from.
+    pub fn source<'a>(&'a self, name: &'a str) -> ContextSource<'a> {
+        match &self.header {
+            Some(header) => ContextSource::Header(header),
+            None => ContextSource::Claim(self.claim.as_deref().unwrap_or(name)),
+        }
+    }
+}
+
+/// Where a context value comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ContextSource<'a> {
+    /// The caller's claim of this name.
+    Claim(&'a str),
+    /// The request header of this name, which a trusted proxy sets.
+    Header(&'a str),
+}
