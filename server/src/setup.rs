@@ -31,7 +31,7 @@ impl Setup {
     }
 
     pub(crate) async fn start(self, options: toolrack_engine::Options) -> Result<Rack, Problems> {
-        let options = toolrack_engine::Options { check: toolrack_compose::check, ..options };
+        let options = toolrack_engine::Options { check: toolrack_mcp::check, ..options };
         Rack::start(self.draft, &self.factories, options).await
     }
 

@@ -34,9 +34,9 @@ pub fn definitions(view: &View) -> Vec<Definition> {
     Tool::ALL.iter().map(|tool| tool.definition(can_write)).collect()
 }
 
-/// Whether `name` is among the [`definitions`] of this view.
-pub fn serves(view: &View, name: &str) -> bool {
-    Tool::named(name).is_some() && composed(view).next().is_some()
+/// The names of the four tools, whatever a view shows.
+pub fn tool_names() -> impl Iterator<Item = &'static str> {
+    Tool::ALL.into_iter().map(Tool::name)
 }
 
 /// Runs one of the four tools. `view` is that of the request, whose surface should be
@@ -46,7 +46,7 @@ pub async fn call(request: &Request, view: &View, name: &str, arguments: Object)
 }
 
 async fn dispatch(request: &Request, apps: &Apps, name: &str, arguments: Object) -> Result<Answer, Refusal> {
-    let unknown = || Refusal::unknown(ErrorType::Validation, "compose", "tool", name, Tool::ALL.map(Tool::name));
+    let unknown = || Refusal::unknown(ErrorType::Validation, "compose", "tool", name, tool_names());
     let tool = Tool::named(name).ok_or_else(unknown)?;
     let mut arguments = Arguments::new(tool, arguments)?;
     let variables = arguments.variables()?;
@@ -69,7 +69,7 @@ pub fn sdl(view: &View, app: &str) -> Option<String> {
 }
 
 /// What keeps the apps that expose compose from being served: two types with one name, or a name
-/// that GraphQL cannot spell. It belongs in [`Options::check`](toolrack_engine::Options::check).
+/// that GraphQL cannot spell. Finding out takes each app's whole schema, which is built here and dropped.
 pub fn check(instance: &Instance) -> Problems {
     let mut problems = Problems::default();
     for app in instance.apps().iter().filter(|app| app.exposes(Expose::Compose)) {

@@ -15,7 +15,7 @@ use toolrack_engine::Request;
 use crate::problem::{JSON, Problem};
 
 /// How long a client has to send the whole body.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, Problem> {
     let too_large = || {
@@ -25,12 +25,12 @@ pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, Problem> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(PATIENCE, Limited::new(body, limit).collect()).await {
+    match tokio::time::timeout(TIMEOUT, Limited::new(body, limit).collect()).await {
         Ok(Ok(collected)) => Ok(collected.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Problem::malformed("The request's body was cut short.").closing()),
         Err(_) => {
-            let detail = format!("The request's body did not arrive within {} s.", PATIENCE.as_secs());
+            let detail = format!("The request's body did not arrive within {} s.", TIMEOUT.as_secs());
             Err(Problem::new(StatusCode::REQUEST_TIMEOUT, detail).closing())
         }
     }

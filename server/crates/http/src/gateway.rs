@@ -1,4 +1,4 @@
-//! The one way in for every HTTP request: check the site, find the target, authenticate, serve.
+//! The one way in for every HTTP request: check the host, find the route, authenticate, serve.
 //!
 //! It is a function rather than a stack of layers, since each layer would cost every read a clone,
 //! an allocation and a boxed future.
@@ -19,10 +19,10 @@ use toolrack_engine::{Caller, Instance, Rack, Request, Surface};
 use toolrack_mcp::Endpoint;
 
 use crate::auth::{Access, Authenticator, Resource};
+use crate::hosts::AllowedHosts;
 use crate::problem::{Problem, expect_get};
 use crate::rest::Rest;
-use crate::site::Site;
-use crate::target::{CALLER_PATHS, Guarded, OPERATOR_PATHS, Public, Target};
+use crate::route::{Group, ProtectedRoute, PublicRoute, Route};
 use crate::{Error, body, console, health, inbox, rest};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
@@ -33,7 +33,7 @@ pub struct Gateway(Arc<Inner>);
 
 struct Inner {
     rack: Rack,
-    site: Site,
+    hosts: AllowedHosts,
     authenticator: Authenticator,
     mcp: Endpoint,
     rest: Rest,
@@ -48,13 +48,13 @@ impl Gateway {
     pub fn new(rack: Rack, access: Access) -> Result<Self, Error> {
         let instance = rack.instance();
         let configured_url = instance.config.transports.http.as_ref().and_then(|http| http.public_url.as_ref());
-        let site = Site::new(access.public_url().or(configured_url));
+        let hosts = AllowedHosts::new(access.public_url().or(configured_url));
         let authenticator = Authenticator::new(&access, &instance)?;
         let shutdown = CancellationToken::new();
         let mcp = Endpoint::new(rack.clone(), shutdown.clone());
         Ok(Self(Arc::new(Inner {
             rack,
-            site,
+            hosts,
             authenticator,
             mcp,
             rest: Rest::default(),
@@ -65,13 +65,13 @@ impl Gateway {
 
     /// MCP, REST, OpenAPI, the inbox and the audit trail, to merge into an application or nest in it.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        self.router_of(&CALLER_PATHS)
+        self.router_of(Group::Caller)
     }
 
     /// The console at `/`, `/healthz`, `/readyz` and `/metrics`. They are apart from
     /// [`router`](Self::router) because an application often has its own use for these paths.
     pub fn operator_router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
-        self.router_of(&OPERATOR_PATHS)
+        self.router_of(Group::Operator)
     }
 
     /// The bearer token that may decide approvals while the config has no `[auth]`.
@@ -94,21 +94,21 @@ impl Gateway {
         &self.0.rack
     }
 
-    fn router_of<S: Clone + Send + Sync + 'static>(&self, paths: &[&str]) -> Router<S> {
+    fn router_of<S: Clone + Send + Sync + 'static>(&self, group: Group) -> Router<S> {
         let gateway = self.clone();
         let handler = any(move |request| async move { gateway.respond(request).await });
-        paths.iter().fold(Router::new(), |router, path| router.route(path, handler.clone()))
+        group.patterns().fold(Router::new(), |router, path| router.route(path, handler.clone()))
     }
 
     pub(crate) async fn respond(&self, request: http::Request<Body>) -> Response {
         let id = CallId(rand::random());
-        stamp(self.0.answer(id, request).await, id)
+        with_common_headers(self.0.answer(id, request).await, id)
     }
 
     /// Refuses a request without looking at it.
     pub(crate) fn refuse(&self, headers: &HeaderMap, problem: Problem) -> Response {
         let id = CallId(rand::random());
-        stamp(Err(self.0.refused(id, headers, problem)), id)
+        with_common_headers(Err(self.0.refused(id, headers, problem)), id)
     }
 }
 
@@ -117,42 +117,44 @@ impl Inner {
         let instance = self.rack.instance();
         let (mut head, body) = request.into_parts();
         let authenticates = self.authenticator.is_on(&instance);
-        self.site.check(&head, authenticates).map_err(|problem| self.refused(id, &head.headers, problem))?;
+        self.hosts.check(&head, authenticates).map_err(|problem| self.refused(id, &head.headers, problem))?;
 
         let uri = head.uri.clone();
-        let target = match Target::of(uri.path()).ok_or_else(Problem::no_route)? {
-            Target::Public(target) => return Box::pin(self.serve_public(target, &instance, &head)).await,
-            Target::Guarded(target) => target,
+        let route = match Route::of(uri.path()).ok_or_else(Problem::no_route)? {
+            Route::Public(route) => return Box::pin(self.serve_public(route, &instance, &head)).await,
+            Route::Protected(route) => route,
         };
-        let base = self.site.base(&head);
-        let resource = Resource { instance: &instance, base: &base, app_name: target.mcp_app() };
-        let caller = match self.authenticator.identify(&instance, &mut head, target).await {
+        let base = self.hosts.base(&head);
+        let resource = Resource { instance: &instance, base: &base, app_name: route.mcp_app() };
+        let caller = match self.authenticator.identify(&instance, &mut head, route).await {
             Ok(caller) => caller,
-            Err(refusal) => return Err(self.refused(id, &head.headers, resource.challenge(refusal))),
+            Err(cause) => return Err(self.refused(id, &head.headers, resource.challenge(cause))),
         };
-        let reply = self.serve_guarded(target, id, &resource, &caller, head, body).await;
+        let reply = self.serve_protected(route, id, &resource, &caller, head, body).await;
         reply.map_err(|problem| resource.challenge_for_scopes(problem, &caller))
     }
 
     async fn serve_public(
         &self,
-        target: Public<'_>,
+        route: PublicRoute<'_>,
         instance: &Arc<Instance>,
         head: &Parts,
     ) -> Result<Response, Problem> {
         expect_get(&head.method)?;
-        match target {
-            Public::Console { file } => console::file(file),
-            Public::Liveness => Ok(health::liveness()),
-            Public::Readiness => health::readiness(&self.rack, self.shutdown.is_cancelled()).await,
-            Public::Metadata { app } => Resource { instance, base: &self.site.base(head), app_name: app }.metadata(),
+        match route {
+            PublicRoute::Console { file } => console::file(file),
+            PublicRoute::Liveness => Ok(health::liveness()),
+            PublicRoute::Readiness => health::readiness(&self.rack, self.shutdown.is_cancelled()).await,
+            PublicRoute::Metadata { app } => {
+                Resource { instance, base: &self.hosts.base(head), app_name: app }.metadata()
+            }
         }
     }
 
-    /// The rare targets are boxed, so that a read does not carry their state.
-    async fn serve_guarded(
+    /// The rare routes are boxed, so that a read does not carry their state.
+    async fn serve_protected(
         &self,
-        target: Guarded<'_>,
+        route: ProtectedRoute<'_>,
         id: CallId,
         resource: &Resource<'_>,
         caller: &Arc<Caller>,
@@ -162,30 +164,32 @@ impl Inner {
         let instance = resource.instance;
         let request =
             |headers| Request { id, headers, ..Request::new(instance.clone(), caller.clone(), Surface::Rest) };
-        match target {
-            Guarded::Mcp { .. } => {
+        match route {
+            ProtectedRoute::Mcp { .. } => {
                 let app = resource.app()?.cloned();
                 let body = body::read(body, instance.config.limits.request_bytes).await?;
                 let reply =
                     self.mcp.handle(instance.clone(), caller.clone(), app, id, http::Request::from_parts(head, body));
                 Ok(reply.await.map_err(|missing| Problem::missing_scopes(missing.0))?.map(Body::new))
             }
-            Guarded::Rest { path } => {
+            ProtectedRoute::Rest { path } => {
                 let query = head.uri.query().unwrap_or_default();
                 self.rest.call(&request(head.headers), &head.method, path, query, body).await
             }
-            Guarded::Inbox(target) => {
-                Box::pin(inbox::serve(&request(head.headers), &head.method, target, &head.uri, body)).await
+            ProtectedRoute::Inbox(route) => {
+                Box::pin(inbox::serve(&request(head.headers), &head.method, route, &head.uri, body)).await
             }
-            Guarded::Console { action } => {
+            ProtectedRoute::Console { action } => {
                 Box::pin(console::serve(request(head.headers), &head.method, action, body)).await
             }
-            Guarded::OpenApi => expect_get(&head.method).map(|()| rest::openapi(&request(head.headers), resource.base)),
-            Guarded::Metrics => expect_get(&head.method).and_then(|()| health::metrics(&self.rack, caller)),
+            ProtectedRoute::OpenApi => {
+                expect_get(&head.method).map(|()| rest::openapi(&request(head.headers), resource.base))
+            }
+            ProtectedRoute::Metrics => expect_get(&head.method).and_then(|()| health::metrics(&self.rack, caller)),
         }
     }
 
-    /// Records a refusal that the pipeline never sees.
+    /// Records a cause that the pipeline never sees.
     fn refused(&self, id: CallId, headers: &HeaderMap, problem: Problem) -> Problem {
         self.rack.record_refusal(id, headers, problem.status, &problem.detail);
         problem
@@ -193,7 +197,7 @@ impl Inner {
 }
 
 /// Adds the headers that every reply has.
-fn stamp(reply: Result<Response, Problem>, id: CallId) -> Response {
+fn with_common_headers(reply: Result<Response, Problem>, id: CallId) -> Response {
     let mut response = reply.unwrap_or_else(|problem| problem.into_response(id));
     let mut digits = [0; 32];
     hex::encode_to_slice(id.0.to_be_bytes(), &mut digits).expect("16 bytes are 32 digits");

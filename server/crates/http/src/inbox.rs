@@ -11,7 +11,7 @@ use toolrack_engine::Request;
 
 use crate::body;
 use crate::problem::{Problem, expect_get, json_reply};
-use crate::target::Inbox;
+use crate::route::Inbox;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -11,12 +11,12 @@ mod console;
 mod error;
 mod gateway;
 mod health;
+mod hosts;
 mod inbox;
 mod listener;
 mod problem;
 mod rest;
-mod site;
-mod target;
+mod route;
 
 pub use auth::{Access, Identity};
 pub use error::Error;

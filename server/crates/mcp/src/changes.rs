@@ -14,7 +14,7 @@ use crate::listing::{Prompts, Resources, Tools};
 
 /// What a request was let in with. It holds no instance, so it can outlive many.
 #[derive(Clone)]
-pub(crate) struct Access {
+pub(crate) struct Admission {
     pub(crate) caller: Arc<Caller>,
     app: Option<Arc<str>>,
     key: Option<[u8; 32]>,
@@ -22,7 +22,7 @@ pub(crate) struct Access {
     unchecked: bool,
 }
 
-impl Access {
+impl Admission {
     pub(crate) fn of(exchange: &Exchange) -> Self {
         let request = &exchange.request;
         let is_local = request.caller.id == request.instance.local().id;
@@ -57,15 +57,15 @@ fn key_digest(instance: &Instance, caller: &Caller) -> Option<[u8; 32]> {
     Some(instance.config.auth.as_ref()?.keys.get(caller.id.strip_prefix("key:")?)?.sha256)
 }
 
-/// Waits until the latest access has expired, or a reload has taken it away.
-pub(crate) async fn access_ended(rack: &Rack, mut latest: watch::Receiver<Access>) {
+/// Waits until the latest admission has expired, or a reload has taken it away.
+pub(crate) async fn admission_ended(rack: &Rack, mut latest: watch::Receiver<Admission>) {
     let mut reloads = rack.changes();
     loop {
-        let access = latest.borrow_and_update().clone();
-        if access.view(&rack.instance()).is_none() {
+        let admission = latest.borrow_and_update().clone();
+        if admission.view(&rack.instance()).is_none() {
             return;
         }
-        let left = access.caller.expires_at.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
+        let left = admission.caller.expires_at.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
         tokio::select! {
             biased;
             Ok(()) = latest.changed() => {}
@@ -76,33 +76,33 @@ pub(crate) async fn access_ended(rack: &Rack, mut latest: watch::Receiver<Access
 }
 
 /// Follows what one caller sees across reloads.
-pub(crate) struct Watch {
+pub(crate) struct ListWatcher {
     rack: Rack,
     reloads: watch::Receiver<()>,
-    access: Access,
+    admission: Admission,
     instance: Arc<Instance>,
     view: Arc<View>,
 }
 
-impl Watch {
+impl ListWatcher {
     pub(crate) fn new(rack: &Rack, exchange: &Exchange) -> Self {
         Self {
             rack: rack.clone(),
             reloads: rack.changes(),
-            access: Access::of(exchange),
+            admission: Admission::of(exchange),
             instance: exchange.request.instance.clone(),
             view: exchange.view.clone(),
         }
     }
 
     /// Waits for a reload, and gives a notification for each listing that it changed for this caller.
-    /// `None` means that the caller has lost its access.
+    /// `None` means that the caller has lost its admission.
     pub(crate) async fn next(&mut self) -> Option<Vec<ServerNotification>> {
         while Arc::ptr_eq(&self.instance, &self.rack.instance()) {
             self.reloads.changed().await.ok()?;
         }
         self.instance = self.rack.instance();
-        let new = self.access.view(&self.instance)?;
+        let new = self.admission.view(&self.instance)?;
         let old = std::mem::replace(&mut self.view, new.clone());
         let tools_changed = Tools::of(&old).json.get() != Tools::of(&new).json.get();
         let changes = [

@@ -17,7 +17,7 @@ pub(crate) enum Connection {
     /// Nothing: stateless HTTP.
     OneRequest,
     /// stdio, or a session.
-    Lasting(Arc<Mutex<Wishes>>),
+    Lasting(Arc<Mutex<Preferences>>),
 }
 
 impl Connection {
@@ -25,25 +25,25 @@ impl Connection {
         Self::Lasting(Arc::default())
     }
 
-    /// Reads or changes the client's wishes, if there is anywhere to keep them.
-    pub(crate) fn wishes<T>(&self, with: impl FnOnce(&mut Wishes) -> T) -> Option<T> {
+    /// Reads or changes the client's preferences, if there is anywhere to keep them.
+    pub(crate) fn preferences<T>(&self, with: impl FnOnce(&mut Preferences) -> T) -> Option<T> {
         match self {
             Self::OneRequest => None,
-            Self::Lasting(wishes) => Some(with(&mut wishes.lock())),
+            Self::Lasting(preferences) => Some(with(&mut preferences.lock())),
         }
     }
 }
 
 /// What the client has asked to be told.
 #[derive(Default)]
-pub(crate) struct Wishes {
+pub(crate) struct Preferences {
     /// Changes to the listings, which `initialize` asks for.
     pub(crate) initialized: bool,
     pub(crate) log_level: Option<LoggingLevel>,
     pub(crate) resources: BTreeSet<String>,
 }
 
-impl Wishes {
+impl Preferences {
     pub(crate) fn subscribe(&mut self, uri: String) -> Result<(), ErrorData> {
         if self.resources.len() >= SUBSCRIPTIONS || uri.len() > URI_BYTES {
             let text = format!("A client may subscribe to {SUBSCRIPTIONS} URIs of up to {URI_BYTES} bytes.");

@@ -1,4 +1,4 @@
-//! A running handler's line to the client: progress, log messages and rounds of questions.
+//! A running handler's line to the client: progress, log messages and questions.
 
 #![expect(deprecated, reason = "logging is deprecated in the protocol, and clients still use it")]
 
@@ -18,10 +18,10 @@ use toolrack_engine::{Failure, Request};
 use crate::exchange::Exchange;
 use crate::handler::Handler;
 use crate::questions;
-use crate::rounds::{History, Round};
+use crate::request_state::{RequestState, RoundTrip};
 
 /// Stops a handler that never runs out of questions.
-const ROUNDS: usize = 32;
+const MAX_ROUND_TRIPS: usize = 32;
 
 /// One request that runs a handler.
 pub(crate) struct Conversation {
@@ -35,10 +35,11 @@ pub(crate) struct Conversation {
     cancellation: CancellationToken,
 }
 
-pub(crate) enum Outcome<T> {
+/// How a request that ran a handler ends.
+pub(crate) enum Ending<T> {
     Done(Result<T, Failure>),
     /// The client must answer and call again.
-    Asks(InputRequiredResult),
+    InputRequired(InputRequiredResult),
 }
 
 impl Conversation {
@@ -49,7 +50,7 @@ impl Conversation {
             true => (context.client_capabilities(), context.meta.log_level()),
             false => handler
                 .connection
-                .wishes(|wishes| (context.client_capabilities(), wishes.log_level))
+                .preferences(|preferences| (context.client_capabilities(), preferences.log_level))
                 .unwrap_or_default(),
         };
         Arc::new(Self {
@@ -67,44 +68,46 @@ impl Conversation {
     /// Runs `attempt` until it has no more questions, or the client must be left to answer them.
     pub(crate) async fn run<T, F>(
         self: Arc<Self>,
-        round: Round<'_>,
+        round_trip: RoundTrip<'_>,
         attempt: impl Fn(Request) -> F,
-    ) -> Result<Outcome<T>, ErrorData>
+    ) -> Result<Ending<T>, ErrorData>
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let outcome = self.rounds(round, attempt).await;
-        // A plugin may keep its `Call`, and with it the exchange, so no verdict is left to a drop.
-        if !matches!(outcome, Ok(Outcome::Done(_))) {
-            self.exchange.settle(None);
+        let outcome = self.run_round_trips(round_trip, attempt).await;
+        // A plugin may keep its `Call`, and with it the exchange, so the status cannot wait for that to be dropped.
+        if !matches!(outcome, Ok(Ending::Done(_))) {
+            self.exchange.decide_status(None);
         }
         outcome
     }
 
-    async fn rounds<T, F>(
+    async fn run_round_trips<T, F>(
         self: &Arc<Self>,
-        round: Round<'_>,
+        round_trip: RoundTrip<'_>,
         attempt: impl Fn(Request) -> F,
-    ) -> Result<Outcome<T>, ErrorData>
+    ) -> Result<Ending<T>, ErrorData>
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let mut history = History::open(round, &self.exchange.request.caller.id)?;
-        for _ in 0..ROUNDS {
+        let mut request_state = RequestState::open(round_trip, &self.exchange.request.caller.id)?;
+        for _ in 0..MAX_ROUND_TRIPS {
             let mut request = self.exchange.request.clone();
             request.client = Some(self.clone());
-            request.answers = history.answers.clone();
+            request.answers = request_state.answers.clone();
             request.cancellation = self.cancellation.clone();
             let result = self.cancellation.run_until_cancelled(attempt(request)).await;
             let error = match result.ok_or_else(|| ErrorData::invalid_request("The request was cancelled.", None))? {
                 Err(Failure::Error(error)) if error.kind() == ErrorKind::Question => error,
-                result => return Ok(Outcome::Done(result)),
+                result => return Ok(Ending::Done(result)),
             };
             let missing = error.questions().iter().filter(|(_, question)| !self.can_answer(question));
             let missing: Object =
                 missing.map(|(_, question)| (questions::capability(question).into(), json!({}))).collect();
             match (self.modern, missing.is_empty()) {
-                (true, true) => return Ok(Outcome::Asks(history.ask(self.requests(&error)?.into_iter().collect()))),
+                (true, true) => {
+                    return Ok(Ending::InputRequired(request_state.ask(self.requests(&error)?.into_iter().collect())));
+                }
                 (true, false) => {
                     let code = rmcp::model::ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY;
                     let data = json!({ "requiredCapabilities": missing });
@@ -115,9 +118,9 @@ impl Conversation {
                         let Some(answer) = self.ask(request).await else {
                             return Ok(failed("The call asked a question and got no answer. Call it again."));
                         };
-                        history.answers.insert(key, answer);
+                        request_state.answers.insert(key, answer);
                     }
-                    // The next round would run under the old config, which may allow what the new one forbids.
+                    // The next attempt would run under the old config, which may allow what the new one forbids.
                     if !Arc::ptr_eq(&self.exchange.request.instance, &self.handler.rack.instance()) {
                         return Ok(failed(
                             "The server's config changed while the question was open, so nothing was done. \
@@ -125,7 +128,7 @@ impl Conversation {
                         ));
                     }
                 }
-                (false, false) => return Ok(Outcome::Done(Err(Failure::Error(error)))),
+                (false, false) => return Ok(Ending::Done(Err(Failure::Error(error)))),
             }
         }
         Ok(failed("The call kept asking questions, and was stopped. Tell the operator."))
@@ -150,12 +153,12 @@ impl Conversation {
             InputRequest::ListRoots(request) => ServerRequest::ListRootsRequest(request),
             _ => return None,
         };
-        self.exchange.settle(None);
-        let (_lease, end) = self.handler.lease(&self.exchange);
+        self.exchange.decide_status(None);
+        let (_slot, end) = self.handler.open_slot(&self.exchange);
         let mut asked = self.peer.send_request_with_option(request, PeerRequestOptions::no_options()).await.ok()?;
         tokio::select! {
             result = &mut asked.rx => return questions::answer(&serde_json::to_value(result.ok()?.ok()?).ok()?),
-            () = tokio::time::sleep(questions::PATIENCE) => {}
+            () = tokio::time::sleep(questions::ANSWER_TIMEOUT) => {}
             () = self.cancellation.cancelled() => {}
             () = end.cancelled() => {}
         }
@@ -175,7 +178,7 @@ impl Conversation {
                 let mut progress = ProgressNotificationParam::new(token, done);
                 progress.total = total;
                 progress.message = Some(message).filter(|message| !message.is_empty());
-                self.exchange.settle(None);
+                self.exchange.decide_status(None);
                 let _ = self.peer.notify_progress(progress).await;
             }
             Notice::Log { level, message } => {
@@ -186,7 +189,7 @@ impl Conversation {
                     Level::Error => LoggingLevel::Error,
                 };
                 if self.log_level.is_some_and(|least| level as u8 >= least as u8) {
-                    self.exchange.settle(None);
+                    self.exchange.decide_status(None);
                     let log = LoggingMessageNotificationParam::new(level, message.into());
                     let _ = self.peer.notify_logging_message(log).await;
                 }
@@ -195,8 +198,8 @@ impl Conversation {
     }
 }
 
-fn failed<T>(text: &str) -> Outcome<T> {
-    Outcome::Done(Err(Failure::Error(Error::unavailable(text))))
+fn failed<T>(text: &str) -> Ending<T> {
+    Ending::Done(Err(Failure::Error(Error::unavailable(text))))
 }
 
 impl Client for Conversation {

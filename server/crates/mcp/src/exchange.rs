@@ -20,7 +20,7 @@ pub(crate) struct Exchange {
     /// Whether the client takes messages ahead of the reply.
     pub(crate) streams: bool,
     pub(crate) by_http: bool,
-    verdict: Mutex<Option<oneshot::Sender<Refusal>>>,
+    refusal_channel: Mutex<Option<oneshot::Sender<Refusal>>>,
 }
 
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl Refusal {
 
 impl Exchange {
     pub(crate) fn new(request: Request) -> Self {
-        Self { view: request.view(), request, streams: true, by_http: false, verdict: Mutex::new(None) }
+        Self { view: request.view(), request, streams: true, by_http: false, refusal_channel: Mutex::new(None) }
     }
 
     /// The extension that carries this through rmcp to the handler.
@@ -60,16 +60,16 @@ impl Exchange {
     }
 
     /// Yields the refusal, or fails once it is certain that there is none.
-    pub(crate) fn verdict(&mut self) -> oneshot::Receiver<Refusal> {
+    pub(crate) fn refusal_channel(&mut self) -> oneshot::Receiver<Refusal> {
         let (sender, receiver) = oneshot::channel();
-        *self.verdict.get_mut() = Some(sender);
+        *self.refusal_channel.get_mut() = Some(sender);
         receiver
     }
 
     /// Decides the reply's status, which HTTP must know before it sends anything. The first call counts.
-    pub(crate) fn settle(&self, refusal: Option<Refusal>) {
-        if let (Some(verdict), Some(refusal)) = (self.verdict.lock().take(), refusal) {
-            let _ = verdict.send(refusal);
+    pub(crate) fn decide_status(&self, refusal: Option<Refusal>) {
+        if let (Some(sender), Some(refusal)) = (self.refusal_channel.lock().take(), refusal) {
+            let _ = sender.send(refusal);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The rmcp handler: every request that the direct lane does not take.
+//! The rmcp handler: every request that the fast path does not take.
 
 #![expect(deprecated, reason = "logging and `resources/subscribe` are what older clients use")]
 
@@ -13,15 +13,15 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::{ErrorKind, Object};
 use toolrack_engine::{Failure, Rack, Suggest};
 
-use crate::changes::{Access, Watch, access_ended};
+use crate::changes::{Admission, ListWatcher, admission_ended};
 use crate::connection::Connection;
 use crate::content;
-use crate::conversation::{Conversation, Outcome};
+use crate::conversation::{Conversation, Ending};
 use crate::exchange::{Exchange, REFUSED, Refusal};
-use crate::leases::{Lease, Leases};
 use crate::listing::{self, Prompts, Resources, Tools};
-use crate::rounds::Round;
-use crate::tools::{Called, Target};
+use crate::request_state::RoundTrip;
+use crate::slots::{Slot, Slots};
+use crate::tools::{CallOutput, McpTool};
 
 type Context = RequestContext<RoleServer>;
 type Result<T> = std::result::Result<T, ErrorData>;
@@ -30,20 +30,20 @@ type Result<T> = std::result::Result<T, ErrorData>;
 pub(crate) struct Handler {
     pub(crate) rack: Rack,
     pub(crate) connection: Connection,
-    leases: Leases,
+    slots: Slots,
     /// Cancelled when the connection starts to close.
     closing: CancellationToken,
 }
 
 impl Handler {
-    pub(crate) fn new(rack: Rack, connection: Connection, leases: Leases, closing: CancellationToken) -> Self {
-        Self { rack, connection, leases, closing }
+    pub(crate) fn new(rack: Rack, connection: Connection, slots: Slots, closing: CancellationToken) -> Self {
+        Self { rack, connection, slots, closing }
     }
 
-    /// A place for a request that stays open, and a token that fires when it must end.
-    pub(crate) fn lease(&self, exchange: &Exchange) -> (Lease, CancellationToken) {
+    /// A slot for a request that stays open, and a token that fires when it must end.
+    pub(crate) fn open_slot(&self, exchange: &Exchange) -> (Slot, CancellationToken) {
         let end = self.closing.child_token();
-        (self.leases.open(&exchange.request.caller.id, end.clone()), end)
+        (self.slots.open(&exchange.request.caller.id, end.clone()), end)
     }
 
     fn conversation(&self, exchange: &Arc<Exchange>, context: &Context) -> Arc<Conversation> {
@@ -51,9 +51,10 @@ impl Handler {
     }
 
     /// Tells an older client of each reload, for as long as it is connected.
-    async fn announce_reloads(self, mut watch: Watch, peer: Peer<RoleServer>) {
+    async fn announce_reloads(self, mut watch: ListWatcher, peer: Peer<RoleServer>) {
         while let Some(Some(mut notifications)) = self.closing.run_until_cancelled(watch.next()).await {
-            let subscribed = self.connection.wishes(|wishes| wishes.resources.clone()).into_iter().flatten();
+            let subscribed =
+                self.connection.preferences(|preferences| preferences.resources.clone()).into_iter().flatten();
             let updated = |uri| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri)).into();
             notifications.extend(subscribed.map(updated));
             for notification in notifications {
@@ -81,10 +82,10 @@ impl ServerHandler for Handler {
         result.instructions = instructions(&exchange);
         request.protocol_version = result.protocol_version.clone();
         context.peer.set_peer_info(request);
-        match self.connection.wishes(|wishes| std::mem::replace(&mut wishes.initialized, true)) {
+        match self.connection.preferences(|preferences| std::mem::replace(&mut preferences.initialized, true)) {
             None => result.capabilities = capabilities(false),
             Some(false) => {
-                tokio::spawn(self.clone().announce_reloads(Watch::new(&self.rack, &exchange), context.peer));
+                tokio::spawn(self.clone().announce_reloads(ListWatcher::new(&self.rack, &exchange), context.peer));
             }
             Some(true) => {}
         }
@@ -105,20 +106,20 @@ impl ServerHandler for Handler {
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse> {
         let exchange = Exchange::take(&context);
-        let target = Target::named(&exchange, &request.name).map_err(|text| ErrorData::invalid_params(text, None))?;
+        let tool = McpTool::named(&exchange, &request.name).map_err(|text| ErrorData::invalid_params(text, None))?;
         let arguments = request.arguments.unwrap_or_default();
-        let round = Round {
+        let round_trip = RoundTrip {
             call: json!(["tools/call", request.name, arguments]),
             state: request.request_state.as_deref(),
             responses: request.input_responses.as_ref(),
         };
-        let (target, view, arguments) = (&target, &exchange.view, &arguments);
-        let attempt = |request| async move { target.call(request, view, arguments.clone()).await };
-        match self.conversation(&exchange, &context).run(round, attempt).await? {
-            Outcome::Asks(questions) => Ok(questions.into()),
-            Outcome::Done(called) => {
-                let Called { result, refusal } = called.unwrap_or_else(Called::from);
-                exchange.settle(refusal);
+        let (tool, view, arguments) = (&tool, &exchange.view, &arguments);
+        let attempt = |request| async move { tool.call(request, view, arguments.clone()).await };
+        match self.conversation(&exchange, &context).run(round_trip, attempt).await? {
+            Ending::InputRequired(questions) => Ok(questions.into()),
+            Ending::Done(called) => {
+                let CallOutput { result, refusal } = called.unwrap_or_else(CallOutput::from);
+                exchange.decide_status(refusal);
                 Ok(CallToolResult::from(result).into())
             }
         }
@@ -148,20 +149,20 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> Result<ReadResourceResponse> {
         let (exchange, uri) = (Exchange::take(&context), &request.uri);
-        let round = Round {
+        let round_trip = RoundTrip {
             call: json!(["resources/read", uri]),
             state: request.request_state.as_deref(),
             responses: request.input_responses.as_ref(),
         };
         let attempt = |request: toolrack_engine::Request| async move { request.read(uri).await };
-        match self.conversation(&exchange, &context).run(round, attempt).await? {
-            Outcome::Asks(questions) => Ok(questions.into()),
-            Outcome::Done(Err(Failure::Error(error))) if error.kind() == ErrorKind::NotFound => {
-                exchange.settle(None);
+        match self.conversation(&exchange, &context).run(round_trip, attempt).await? {
+            Ending::InputRequired(questions) => Ok(questions.into()),
+            Ending::Done(Err(Failure::Error(error))) if error.kind() == ErrorKind::NotFound => {
+                exchange.decide_status(None);
                 Err(ErrorData::resource_not_found(error.to_string(), Some(json!({ "uri": uri }))))
             }
-            Outcome::Done(read) => {
-                let (resource, body) = settled(&exchange, read)?;
+            Ending::Done(read) => {
+                let (resource, body) = or_protocol_error(&exchange, read)?;
                 let mime_type = resource.spec.mime_type.clone();
                 Ok(ReadResourceResult::new(vec![content::document(uri.clone(), mime_type, body)]).into())
             }
@@ -169,12 +170,12 @@ impl ServerHandler for Handler {
     }
 
     async fn subscribe(&self, request: SubscribeRequestParams, _: Context) -> Result<()> {
-        let subscribed = self.connection.wishes(|wishes| wishes.subscribe(request.uri));
+        let subscribed = self.connection.preferences(|preferences| preferences.subscribe(request.uri));
         subscribed.unwrap_or_else(|| Err(ErrorData::method_not_found::<SubscribeRequestMethod>()))
     }
 
     async fn unsubscribe(&self, request: UnsubscribeRequestParams, _: Context) -> Result<()> {
-        self.connection.wishes(|wishes| wishes.resources.remove(&request.uri));
+        self.connection.preferences(|preferences| preferences.resources.remove(&request.uri));
         Ok(())
     }
 
@@ -186,16 +187,16 @@ impl ServerHandler for Handler {
     async fn get_prompt(&self, request: GetPromptRequestParams, context: Context) -> Result<GetPromptResponse> {
         let exchange = Exchange::take(&context);
         let (name, arguments) = (&request.name, &request.arguments.unwrap_or_default());
-        let round = Round {
+        let round_trip = RoundTrip {
             call: json!(["prompts/get", name, arguments]),
             state: request.request_state.as_deref(),
             responses: request.input_responses.as_ref(),
         };
         let attempt = |request: toolrack_engine::Request| async move { request.prompt(name, arguments.clone()).await };
-        match self.conversation(&exchange, &context).run(round, attempt).await? {
-            Outcome::Asks(questions) => Ok(questions.into()),
-            Outcome::Done(filled) => {
-                let (prompt, messages) = settled(&exchange, filled)?;
+        match self.conversation(&exchange, &context).run(round_trip, attempt).await? {
+            Ending::InputRequired(questions) => Ok(questions.into()),
+            Ending::Done(filled) => {
+                let (prompt, messages) = or_protocol_error(&exchange, filled)?;
                 let result = GetPromptResult::new(messages.into_iter().map(content::message).collect());
                 Ok(result.with_description(&prompt.spec.description).into())
             }
@@ -212,7 +213,7 @@ impl ServerHandler for Handler {
             _ => return Err(ErrorData::invalid_params("Only prompts and resource templates have completion.", None)),
         };
         let values = exchange.request.complete(target, &request.argument.name, &request.argument.value, others).await;
-        let mut values = settled(&exchange, values)?;
+        let mut values = or_protocol_error(&exchange, values)?;
         let mut completion = CompletionInfo::default();
         completion.has_more = Some(values.len() > CompletionInfo::MAX_VALUES);
         values.truncate(CompletionInfo::MAX_VALUES);
@@ -221,7 +222,7 @@ impl ServerHandler for Handler {
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, _: Context) -> Result<()> {
-        self.connection.wishes(|wishes| wishes.log_level = Some(request.level));
+        self.connection.preferences(|preferences| preferences.log_level = Some(request.level));
         Ok(())
     }
 
@@ -231,10 +232,10 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, context: SubscriptionContext) -> Result<()> {
         let exchange = Exchange::take(context.request_context());
-        exchange.settle(None);
-        let (_lease, end) = self.lease(&exchange);
-        let mut watch = Watch::new(&self.rack, &exchange);
-        let (_, access) = tokio::sync::watch::channel(Access::of(&exchange));
+        exchange.decide_status(None);
+        let (_slot, end) = self.open_slot(&exchange);
+        let mut watch = ListWatcher::new(&self.rack, &exchange);
+        let (_, admission) = tokio::sync::watch::channel(Admission::of(&exchange));
         drop(exchange);
         let announce = async {
             while let Some(notifications) = watch.next().await {
@@ -246,7 +247,7 @@ impl ServerHandler for Handler {
         };
         tokio::select! {
             () = announce => {}
-            () = access_ended(&self.rack, access) => {}
+            () = admission_ended(&self.rack, admission) => {}
             () = context.cancelled() => {}
             () = end.cancelled() => {}
         }
@@ -267,8 +268,8 @@ fn instructions(exchange: &Exchange) -> Option<String> {
 }
 
 /// Only a tool has a result for failures, so those of a resource, prompt or completion are protocol errors.
-fn settled<T>(exchange: &Exchange, result: std::result::Result<T, Failure>) -> Result<T> {
-    exchange.settle(result.as_ref().err().and_then(Refusal::of));
+fn or_protocol_error<T>(exchange: &Exchange, result: std::result::Result<T, Failure>) -> Result<T> {
+    exchange.decide_status(result.as_ref().err().and_then(Refusal::of));
     result.map_err(|failure| {
         let code = match &failure {
             Failure::Error(error) => match error.kind() {

@@ -8,7 +8,7 @@ use toolrack_config::Expose;
 use toolrack_core::{Json, Object, Spec, schema};
 use toolrack_engine::{ToolEntry, View};
 
-use crate::approval;
+use crate::built_in;
 use crate::output::output_schema;
 
 pub(crate) struct Tools {
@@ -21,12 +21,7 @@ impl Tools {
     pub(crate) fn of(view: &View) -> Arc<Self> {
         view.cached(|| {
             let mut list: Vec<_> = plugin_tools(view).map(|entry| plugin_tool(entry)).collect();
-            list.extend(toolrack_compose::definitions(view).into_iter().map(|tool| {
-                let hints = ToolAnnotations::new().read_only(tool.read_only);
-                let hints = if tool.read_only { hints.open_world(false) } else { hints };
-                self::tool(tool.name, tool.description, tool.input, Some(tool.output), hints)
-            }));
-            list.extend(approval::is_listed(view).then(approval::definition));
+            list.extend(built_in::definitions(view));
             Self { json: serde_json::value::to_raw_value(&list).expect("tools serialize"), list }
         })
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolrack_core::Question;
 
 /// How long a person has to answer.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(15 * 60);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// The key of the client capability that `question` needs.
 pub(crate) fn capability(question: &Question) -> &'static str {

@@ -1,6 +1,6 @@
 //! A call whose `arguments` are JSON in a string, as bridges from OpenAI's tool calls send them.
 //!
-//! The direct lane leaves such a call alone, and it is rewritten on its way to rmcp.
+//! The fast path leaves such a call alone, and it is rewritten on its way to rmcp.
 
 use serde::Deserialize;
 use serde_json::Value;

@@ -67,6 +67,5 @@ async fn the_tools_are_absent_unless_a_visible_app_exposes_compose() {
     server.call_with(&["admin:read"]);
     let view = server.request().view();
     assert!(toolrack_compose::definitions(&view).is_empty());
-    assert!(!toolrack_compose::serves(&view, "list_apps"));
     assert_eq!(toolrack_compose::sdl(&view, "app"), None);
 }

@@ -10,9 +10,9 @@ use serde_json::json;
 use toolrack_config::OAuth;
 use toolrack_engine::{App, Caller, Instance};
 
-use super::Refusal;
+use super::AuthError;
 use crate::problem::{Problem, json_reply};
-use crate::target::METADATA;
+use crate::route::METADATA;
 
 /// What a request is for, in OAuth's terms: `/mcp/{app}`, or else the whole instance.
 pub(crate) struct Resource<'a> {
@@ -40,14 +40,14 @@ impl Resource<'_> {
         })))
     }
 
-    pub(crate) fn challenge(&self, refusal: Refusal) -> Problem {
-        let (detail, error) = match refusal {
-            Refusal::IssuerDown => return Problem::try_again("The token's issuer does not answer. Try again."),
-            Refusal::NoCredential => ("Send an API key or access token as `Authorization: Bearer`.", None),
-            Refusal::NoConsoleToken => {
+    pub(crate) fn challenge(&self, cause: AuthError) -> Problem {
+        let (detail, error) = match cause {
+            AuthError::IssuerDown => return Problem::try_again("The token's issuer does not answer. Try again."),
+            AuthError::NoCredential => ("Send an API key or access token as `Authorization: Bearer`.", None),
+            AuthError::NoConsoleToken => {
                 ("Send the token of the console link that the server printed, as `Authorization: Bearer`.", None)
             }
-            Refusal::BadCredential(why) => (why, Some("invalid_token")),
+            AuthError::BadCredential(why) => (why, Some("invalid_token")),
         };
         let scopes = if self.oauth().is_some() { self.scopes() } else { Vec::new() };
         Problem::new(StatusCode::UNAUTHORIZED, detail).header(WWW_AUTHENTICATE, &self.header(error, &scopes))

@@ -12,7 +12,7 @@ use serde_json::Value;
 use toolrack_core::{Error, Result};
 use url::Url;
 
-const PATIENCE: Duration = Duration::from_secs(8);
+const TIMEOUT: Duration = Duration::from_secs(8);
 const DOCUMENT_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize)]
@@ -33,7 +33,7 @@ pub(super) async fn signing_keys(issuer: &str) -> Result<Vec<Jwk>> {
         let set: KeySet = get(&client, key_set_url(&client, issuer).await?).await?;
         Ok(set.keys.into_iter().filter_map(|key| serde_json::from_value(key).ok()).collect())
     };
-    tokio::time::timeout(PATIENCE, fetch).await?
+    tokio::time::timeout(TIMEOUT, fetch).await?
 }
 
 /// Config allows plain HTTP only on loopback, where a redirect or a proxy could only lead away.

@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 use super::discovery;
 
 /// The least time between two fetches, so that made-up key ids cannot flood the issuer.
-const FLOOR: Duration = Duration::from_secs(5);
+const MIN_FETCH_INTERVAL: Duration = Duration::from_secs(5);
 /// Keys of this age are fetched again in the background. At twice it, requests wait for that.
-const FRESH: Duration = Duration::from_secs(300);
+const MAX_AGE: Duration = Duration::from_secs(300);
 
 pub(super) struct Keyring {
     issuer: String,
@@ -27,7 +27,7 @@ struct State {
     /// When the last fetch ended, and whether it worked. A failure leaves the keys as they were.
     last_fetch: Option<(Instant, bool)>,
     /// Fires when the fetch that is under way ends.
-    flight: Option<CancellationToken>,
+    fetch_done: Option<CancellationToken>,
 }
 
 pub(super) struct Key {
@@ -71,27 +71,27 @@ impl Keyring {
     /// Learns in good time of keys that the issuer has withdrawn.
     pub(super) async fn keep_fresh(self: &Arc<Self>) {
         let age = self.state.read().age().unwrap_or_default();
-        if age > 2 * FRESH {
+        if age > 2 * MAX_AGE {
             Box::pin(self.refresh()).await;
-        } else if age > FRESH {
+        } else if age > MAX_AGE {
             self.start_fetch();
         }
     }
 
     async fn refresh(self: &Arc<Self>) {
-        if let Some(flight) = self.start_fetch() {
-            flight.cancelled().await;
+        if let Some(fetch_done) = self.start_fetch() {
+            fetch_done.cancelled().await;
         }
     }
 
     /// The fetch has a task of its own, so that it ends even if every caller hangs up.
     fn start_fetch(self: &Arc<Self>) -> Option<CancellationToken> {
         let mut state = self.state.write();
-        if state.flight.is_none() && state.age().is_none_or(|age| age >= FLOOR) {
-            state.flight = Some(CancellationToken::new());
+        if state.fetch_done.is_none() && state.age().is_none_or(|age| age >= MIN_FETCH_INTERVAL) {
+            state.fetch_done = Some(CancellationToken::new());
             tokio::spawn(self.clone().fetch());
         }
-        state.flight.clone()
+        state.fetch_done.clone()
     }
 
     async fn fetch(self: Arc<Self>) {
@@ -102,8 +102,8 @@ impl Keyring {
             Ok(published) => state.replace_keys(published),
             Err(error) => tracing::warn!(issuer = self.issuer, "cannot fetch signing keys: {error}"),
         }
-        if let Some(flight) = state.flight.take() {
-            flight.cancel();
+        if let Some(fetch_done) = state.fetch_done.take() {
+            fetch_done.cancel();
         }
     }
 }
@@ -182,7 +182,7 @@ mod tests {
         };
         for (id, is_retired) in [(Some("first"), false), (None, false), (Some("second"), true)] {
             publish.send(id).unwrap();
-            age_by(2 * FRESH);
+            age_by(2 * MAX_AGE);
             keyring.keep_fresh().await;
             assert_eq!(key.is_retired(), is_retired, "{id:?}");
         }

@@ -20,7 +20,7 @@ use url::Url;
 pub(crate) use self::challenge::Resource;
 use self::token::Verifier;
 use crate::Error;
-use crate::target::{Guarded, Inbox};
+use crate::route::{Inbox, ProtectedRoute};
 
 /// How a [`Gateway`](crate::Gateway) learns who is calling. There is no default, since a router
 /// cannot see what address it is served on.
@@ -61,7 +61,7 @@ impl Identity {
 
 /// Why a request has no caller.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refusal {
+pub(crate) enum AuthError {
     NoCredential,
     /// The text says why, and holds nothing of the credential.
     BadCredential(&'static str),
@@ -105,35 +105,35 @@ impl Authenticator {
         &self,
         instance: &Instance,
         head: &mut Parts,
-        target: Guarded<'_>,
-    ) -> Result<Arc<Caller>, Refusal> {
+        route: ProtectedRoute<'_>,
+    ) -> Result<Arc<Caller>, AuthError> {
         if let Some(console_token) = self.console_token(instance) {
-            return without_auth(instance, &mut head.headers, target, console_token);
+            return without_auth(instance, &mut head.headers, route, console_token);
         }
         let identity = self.trusts_application.then(|| head.extensions.get::<Identity>()).flatten();
         let caller = match (identity, bearer(&head.headers)) {
             (Some(identity), _) => Ok(identity.0.clone()),
-            (None, Ok(None)) => instance.anonymous().ok_or(Refusal::NoCredential),
-            (None, Ok(Some(secret))) => self.holder(instance, secret, target.mcp_app()).await,
-            (None, Err(refusal)) => Err(refusal),
+            (None, Ok(None)) => instance.anonymous().ok_or(AuthError::NoCredential),
+            (None, Ok(Some(secret))) => self.holder(instance, secret, route.mcp_app()).await,
+            (None, Err(cause)) => Err(cause),
         };
         head.headers.remove(AUTHORIZATION);
         caller
     }
 
-    async fn holder(&self, instance: &Instance, secret: &str, app: Option<&str>) -> Result<Arc<Caller>, Refusal> {
+    async fn holder(&self, instance: &Instance, secret: &str, app: Option<&str>) -> Result<Arc<Caller>, AuthError> {
         let verifier =
             instance.config.auth.as_ref().and_then(|auth| auth.oauth.as_ref()).map(|oauth| self.verifier(oauth));
         // Before the keys, since a digest of a whole token would cost more than this look-up.
         if let Some(verifier) = &verifier
-            && let Some(token) = verifier.recall(secret).await
+            && let Some(token) = verifier.cached(secret).await
         {
             return token.caller_at(app);
         }
         match (instance.key(secret), verifier) {
             (Some(caller), _) => Ok(caller),
             (None, Some(verifier)) => Box::pin(verifier.verify(secret)).await?.caller_at(app),
-            (None, None) => Err(Refusal::BadCredential("The API key is not valid.")),
+            (None, None) => Err(AuthError::BadCredential("The API key is not valid.")),
         }
     }
 
@@ -152,31 +152,31 @@ impl Authenticator {
 fn without_auth(
     instance: &Instance,
     headers: &mut HeaderMap,
-    target: Guarded<'_>,
+    route: ProtectedRoute<'_>,
     console_token: &str,
-) -> Result<Arc<Caller>, Refusal> {
+) -> Result<Arc<Caller>, AuthError> {
     let offered = bearer(headers).ok().flatten();
     let is_console = offered.is_some_and(|offered| offered.as_bytes().ct_eq(console_token.as_bytes()).into());
     if is_console {
         headers.remove(AUTHORIZATION);
     }
-    match target {
-        Guarded::Inbox(_) if is_console => Ok(Arc::new(Caller::console(instance.local().claims.clone()))),
+    match route {
+        ProtectedRoute::Inbox(_) if is_console => Ok(Arc::new(Caller::console(instance.local().claims.clone()))),
         // A requester may learn what became of its own request.
-        Guarded::Inbox(Inbox::Show { .. }) if !headers.contains_key(AUTHORIZATION) => Ok(instance.local()),
-        Guarded::Inbox(_) => Err(Refusal::NoConsoleToken),
+        ProtectedRoute::Inbox(Inbox::Show { .. }) if !headers.contains_key(AUTHORIZATION) => Ok(instance.local()),
+        ProtectedRoute::Inbox(_) => Err(AuthError::NoConsoleToken),
         _ => Ok(instance.local()),
     }
 }
 
 /// The bearer credential. Anything else in `Authorization` is a wrong credential, not a missing one.
-fn bearer(headers: &HeaderMap) -> Result<Option<&str>, Refusal> {
+fn bearer(headers: &HeaderMap) -> Result<Option<&str>, AuthError> {
     let mut values = headers.get_all(AUTHORIZATION).iter();
     let Some(value) = values.next() else { return Ok(None) };
     match str::from_utf8(value.as_bytes()).ok().and_then(|value| value.split_once(' ')) {
         Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") && values.next().is_none() => {
             Ok(Some(secret.trim()))
         }
-        _ => Err(Refusal::BadCredential("Send one Authorization header, with the scheme Bearer.")),
+        _ => Err(AuthError::BadCredential("Send one Authorization header, with the scheme Bearer.")),
     }
 }

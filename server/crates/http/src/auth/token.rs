@@ -12,19 +12,20 @@ use toolrack_config::OAuth;
 use toolrack_core::Object;
 use toolrack_engine::Caller;
 
-use super::Refusal;
+use super::AuthError;
 use super::keys::{Key, Keyring, NoSigner};
 
 /// The most token text that is remembered.
-const REMEMBERED_BYTES: u64 = 8 << 20;
-const UNSIGNED: Refusal = Refusal::BadCredential("This is neither a known API key nor a token that the issuer signed.");
-const EXPIRED: Refusal = Refusal::BadCredential("The token has expired.");
+const CACHE_BYTES: u64 = 8 << 20;
+const UNSIGNED: AuthError =
+    AuthError::BadCredential("This is neither a known API key nor a token that the issuer signed.");
+const EXPIRED: AuthError = AuthError::BadCredential("The token has expired.");
 
 /// Accepts the tokens of one issuer for one audience.
 pub(super) struct Verifier {
     pub(super) config: OAuth,
     keyring: Arc<Keyring>,
-    seen: Cache<Box<str>, Arc<Token>, ByLength>,
+    verified: Cache<Box<str>, Arc<Token>, ByLength>,
 }
 
 /// A token whose signature and issuer are good.
@@ -48,18 +49,18 @@ impl Weighter<Box<str>, Arc<Token>> for ByLength {
 
 impl Verifier {
     pub(super) fn new(config: OAuth) -> Self {
-        let seen = Cache::with_weighter(REMEMBERED_BYTES as usize / 1024, REMEMBERED_BYTES, ByLength);
-        Self { keyring: Keyring::new(&config.issuer), config, seen }
+        let verified = Cache::with_weighter(CACHE_BYTES as usize / 1024, CACHE_BYTES, ByLength);
+        Self { keyring: Keyring::new(&config.issuer), config, verified }
     }
 
     /// A token that was verified before, if its key is still published.
-    pub(super) async fn recall(&self, text: &str) -> Option<Arc<Token>> {
-        let token = self.seen.get(text)?;
+    pub(super) async fn cached(&self, text: &str) -> Option<Arc<Token>> {
+        let token = self.verified.get(text)?;
         self.keyring.keep_fresh().await;
         (!token.signer.is_retired()).then_some(token)
     }
 
-    pub(super) async fn verify(&self, text: &str) -> Result<Arc<Token>, Refusal> {
+    pub(super) async fn verify(&self, text: &str) -> Result<Arc<Token>, AuthError> {
         let header = jsonwebtoken::decode_header(text).ok();
         let header = header.filter(|header| header.alg.family() != AlgorithmFamily::Hmac).ok_or(UNSIGNED)?;
         let mut validation = Validation::new(header.alg);
@@ -73,11 +74,11 @@ impl Verifier {
         let (signer, claims) = match self.keyring.signer(&header, |key| decode(text, key, &validation)).await {
             Ok(found) => found,
             Err(NoSigner::Unknown) => return Err(UNSIGNED),
-            Err(NoSigner::IssuerDown) => return Err(Refusal::IssuerDown),
+            Err(NoSigner::IssuerDown) => return Err(AuthError::IssuerDown),
         };
         let token =
-            Arc::new(self.token(claims?, signer).ok_or(Refusal::BadCredential("The token's claims are malformed."))?);
-        self.seen.insert(text.into(), token.clone());
+            Arc::new(self.token(claims?, signer).ok_or(AuthError::BadCredential("The token's claims are malformed."))?);
+        self.verified.insert(text.into(), token.clone());
         Ok(token)
     }
 
@@ -99,29 +100,29 @@ impl Verifier {
 
 impl Token {
     /// Its holder, if it is good just now, and at this path: `/mcp/{app}` if there is an `app`.
-    pub(super) fn caller_at(&self, app: Option<&str>) -> Result<Arc<Caller>, Refusal> {
+    pub(super) fn caller_at(&self, app: Option<&str>) -> Result<Arc<Caller>, AuthError> {
         if self.caller.expires_at.is_none_or(|expiry| expiry <= SystemTime::now()) {
             return Err(EXPIRED);
         }
         if !self.is_for_all && !app.is_some_and(|app| self.apps.iter().any(|name| name.eq_ignore_ascii_case(app))) {
-            return Err(Refusal::BadCredential("The token was made for another audience."));
+            return Err(AuthError::BadCredential("The token was made for another audience."));
         }
         Ok(self.caller.clone())
     }
 }
 
 /// The claims of a token or what is wrong with them, or nothing if `key` did not sign it.
-fn decode(text: &str, key: &DecodingKey, validation: &Validation) -> Option<Result<Object, Refusal>> {
+fn decode(text: &str, key: &DecodingKey, validation: &Validation) -> Option<Result<Object, AuthError>> {
     let error = match jsonwebtoken::decode(text, key, validation) {
         Ok(token) => return Some(Ok(token.claims)),
         Err(error) => error,
     };
     Some(Err(match error.kind() {
         ErrorKind::ExpiredSignature => EXPIRED,
-        ErrorKind::ImmatureSignature => Refusal::BadCredential("The token is not valid yet."),
-        ErrorKind::InvalidIssuer => Refusal::BadCredential("The token names another issuer."),
+        ErrorKind::ImmatureSignature => AuthError::BadCredential("The token is not valid yet."),
+        ErrorKind::InvalidIssuer => AuthError::BadCredential("The token names another issuer."),
         ErrorKind::MissingRequiredClaim(_) | ErrorKind::InvalidClaimFormat(_) => {
-            Refusal::BadCredential("The token must have the claims iss, sub, aud and exp.")
+            AuthError::BadCredential("The token must have the claims iss, sub, aud and exp.")
         }
         _ => return None,
     }))

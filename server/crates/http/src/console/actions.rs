@@ -19,7 +19,7 @@ pub(super) struct Call {
 
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Outcome {
+enum CallResponse {
     Value(Json),
     ApprovalId(String),
 }
@@ -29,8 +29,8 @@ pub(super) async fn call(request: &Request, call: Call) -> Result<Response, Prob
     let tool = tools.find(|tool| tool.spec.service == call.service && tool.spec.name == call.name);
     let tool = tool.ok_or_else(|| Error::not_found("There is no such tool. Reload the page to see what there is."))?;
     Ok(json_reply(&match request.call(tool, call.arguments).await? {
-        Reply::Value(value) => Outcome::Value(value),
-        Reply::Held { approval_id } => Outcome::ApprovalId(approval_id),
+        Reply::Value(value) => CallResponse::Value(value),
+        Reply::Held { approval_id } => CallResponse::ApprovalId(approval_id),
     }))
 }
 
@@ -76,10 +76,10 @@ enum Document {
     Resource(String),
 }
 
-pub(super) async fn complete(request: &Request, wish: Complete) -> Result<Response, Problem> {
-    let target = match &wish.target {
+pub(super) async fn complete(request: &Request, completion: Complete) -> Result<Response, Problem> {
+    let target = match &completion.target {
         Document::Prompt(name) => Suggest::Prompt(name),
         Document::Resource(template) => Suggest::Resource(template),
     };
-    Ok(json_reply(&request.complete(target, &wish.argument, &wish.typed, wish.others).await?))
+    Ok(json_reply(&request.complete(target, &completion.argument, &completion.typed, completion.others).await?))
 }

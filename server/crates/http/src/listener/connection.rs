@@ -18,7 +18,7 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::stall::Impatient;
+use super::stream::WriteTimeout;
 use crate::Gateway;
 use crate::problem::Problem;
 
@@ -27,7 +27,7 @@ const FIRST_REQUEST: Duration = Duration::from_secs(10);
 /// The same for each later request. Proxies keep idle connections for 60 s, and must close first.
 const NEXT_REQUEST: Duration = Duration::from_secs(75);
 /// How long a client may leave a reply unread.
-const UNREAD: Duration = Duration::from_secs(30);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_secs(2);
 const HEADER_BYTES: usize = 64 << 10;
 
@@ -43,7 +43,7 @@ impl Connection {
     pub(super) async fn serve(self, mut stream: TcpStream) {
         // This fails only if the client has already gone, which the first read finds out too.
         let _ = stream.set_nodelay(true);
-        if self.converse(&mut stream).await {
+        if self.answer_requests(&mut stream).await {
             // Closing with input unread resets the connection, and a client that is still sending a
             // body would never see why it was refused.
             let _ = stream.shutdown().await;
@@ -52,18 +52,18 @@ impl Connection {
     }
 
     /// Answers requests until the connection ends. Returns whether the client may still be sending.
-    async fn converse(&self, stream: &mut TcpStream) -> bool {
+    async fn answer_requests(&self, stream: &mut TcpStream) -> bool {
         let has_asked = AtomicBool::new(false);
         let service = service_fn(|request| {
             has_asked.store(true, Ordering::Relaxed);
             self.respond(request)
         });
-        let mut conversation = pin!(
+        let mut http = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(NEXT_REQUEST)
                 .max_header_size(HEADER_BYTES)
-                .serve_connection(TokioIo::new(Impatient::new(stream, UNREAD)), service)
+                .serve_connection(TokioIo::new(WriteTimeout::new(stream, WRITE_TIMEOUT)), service)
         );
         let is_silent = async {
             sleep(FIRST_REQUEST).await;
@@ -71,13 +71,13 @@ impl Connection {
         };
         tokio::select! {
             biased;
-            ending = conversation.as_mut() => return ending.err().is_none_or(|error| error.is_parse()),
+            ending = http.as_mut() => return ending.err().is_none_or(|error| error.is_parse()),
             true = is_silent => return false,
             () = self.closing.cancelled() => {}
         }
         if has_asked.load(Ordering::Relaxed) {
-            conversation.as_mut().graceful_shutdown();
-            let _ = conversation.await;
+            http.as_mut().graceful_shutdown();
+            let _ = http.await;
         }
         false
     }

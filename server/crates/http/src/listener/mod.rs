@@ -1,7 +1,7 @@
 //! The socket that `toolrack serve` listens on: accepting, shedding load and draining.
 
 mod connection;
-mod stall;
+mod stream;
 
 use std::io;
 use std::net::SocketAddr;
@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use self::connection::Connection;
 use crate::{Error, Gateway};
 
-const MOST_CONNECTIONS: u64 = 16_384;
+const MAX_CONNECTIONS: u64 = 16_384;
 /// Connections past the cap that are told to try again. Any more wait in the system's backlog.
 const OVERFLOW: u64 = 64;
 /// Descriptors kept for databases, plugins and the log.
@@ -59,46 +59,47 @@ impl Listener {
 
     /// Serves until `stop` resolves, then answers the requests in flight and returns.
     pub async fn serve(self, gateway: Gateway, stop: impl Future<Output = ()>) {
-        let places = self.capacity + OVERFLOW as usize;
-        let pool = Pool { gateway, places: Arc::new(Semaphore::new(places)), closing: CancellationToken::new() };
-        self.accept_until(&pool, stop).await;
+        let permits = self.capacity + OVERFLOW as usize;
+        let connections =
+            Connections { gateway, permits: Arc::new(Semaphore::new(permits)), closing: CancellationToken::new() };
+        self.accept_until(&connections, stop).await;
 
-        pool.gateway.drain();
+        connections.gateway.drain();
         self.ignore_new_handshakes();
-        let _ = timeout(LAST_REQUEST, self.empty_backlog(&pool)).await;
+        let _ = timeout(LAST_REQUEST, self.empty_backlog(&connections)).await;
         drop(self);
 
-        let emptied = || pool.places.acquire_many(places as u32);
+        let emptied = || connections.permits.acquire_many(permits as u32);
         if timeout(LAST_REQUEST, emptied()).await.is_err() {
-            pool.closing.cancel();
-            let patience = Duration::from_secs(pool.gateway.rack().instance().config.limits.timeout_seconds);
-            if timeout(patience + DRAIN_MARGIN, emptied()).await.is_err() {
+            connections.closing.cancel();
+            let longest_call = Duration::from_secs(connections.gateway.rack().instance().config.limits.timeout_seconds);
+            if timeout(longest_call + DRAIN_MARGIN, emptied()).await.is_err() {
                 tracing::warn!("stopping while some clients have yet to read their replies");
             }
         }
     }
 
-    async fn accept_until(&self, pool: &Pool, stop: impl Future<Output = ()>) {
+    async fn accept_until(&self, connections: &Connections, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
         loop {
             tokio::select! {
                 () = &mut stop => return,
-                (stream, place) = self.accept(pool) => pool.serve(stream, place),
+                (stream, permit) = self.accept(connections) => connections.serve(stream, permit),
             }
         }
     }
 
-    async fn empty_backlog(&self, pool: &Pool) {
-        while let Ok((stream, place)) = timeout(HANDSHAKE, self.accept(pool)).await {
-            pool.serve(stream, place);
+    async fn empty_backlog(&self, connections: &Connections) {
+        while let Ok((stream, permit)) = timeout(HANDSHAKE, self.accept(connections)).await {
+            connections.serve(stream, permit);
         }
     }
 
-    async fn accept(&self, pool: &Pool) -> (TcpStream, OwnedSemaphorePermit) {
-        let place = pool.places.clone().acquire_owned().await.expect("the semaphore is never closed");
+    async fn accept(&self, connections: &Connections) -> (TcpStream, OwnedSemaphorePermit) {
+        let permit = connections.permits.clone().acquire_owned().await.expect("the semaphore is never closed");
         loop {
             match self.socket.accept().await {
-                Ok((stream, _)) => return (stream, place),
+                Ok((stream, _)) => return (stream, permit),
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -128,31 +129,31 @@ impl Listener {
     }
 }
 
-/// The open connections, each of which holds a place.
-struct Pool {
+/// The open connections, each of which holds a permit.
+struct Connections {
     gateway: Gateway,
-    places: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     closing: CancellationToken,
 }
 
-impl Pool {
-    fn serve(&self, stream: TcpStream, place: OwnedSemaphorePermit) {
+impl Connections {
+    fn serve(&self, stream: TcpStream, permit: OwnedSemaphorePermit) {
         let connection = Connection {
             gateway: self.gateway.clone(),
-            is_overflow: self.places.available_permits() < OVERFLOW as usize,
+            is_overflow: self.permits.available_permits() < OVERFLOW as usize,
             // A token of its own, since each poll takes the token's lock.
             closing: self.closing.child_token(),
         };
         tokio::spawn(async move {
             connection.serve(stream).await;
-            drop(place);
+            drop(permit);
         });
     }
 }
 
 fn capacity() -> io::Result<usize> {
-    let files = rlimit::increase_nofile_limit(MOST_CONNECTIONS + OVERFLOW + OTHER_FILES)?;
-    let capacity = files.saturating_sub(OVERFLOW + OTHER_FILES).max(files / 2).min(MOST_CONNECTIONS);
+    let files = rlimit::increase_nofile_limit(MAX_CONNECTIONS + OVERFLOW + OTHER_FILES)?;
+    let capacity = files.saturating_sub(OVERFLOW + OTHER_FILES).max(files / 2).min(MAX_CONNECTIONS);
     if capacity < 2_000 {
         tracing::warn!("the limit of {files} open files allows only {capacity} connections; raise it with `ulimit -n`");
     }

@@ -2,10 +2,10 @@
 
 mod auth;
 mod embedding;
+mod hosts;
 mod inbox;
 mod listener;
 mod openapi;
 mod rest;
 mod server;
 mod shop;
-mod site;

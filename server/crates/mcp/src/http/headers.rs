@@ -4,7 +4,7 @@ use http::header::ACCEPT;
 use http::{HeaderMap, HeaderName};
 use rmcp::model::ProtocolVersion;
 
-use crate::direct::Plain;
+use crate::fast_path::SimpleRequest;
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -22,7 +22,7 @@ pub(super) fn accepts_events(headers: &HeaderMap) -> bool {
 }
 
 /// Whether rmcp would find nothing wrong with these headers on this request.
-pub(super) fn agree(headers: &HeaderMap, plain: &Plain<'_>) -> bool {
+pub(super) fn agree(headers: &HeaderMap, simple: &SimpleRequest<'_>) -> bool {
     let [mut content_type, mut version, mut method, mut name, mut session, mut last_event] = [None; 6];
     for (header, value) in headers {
         let slot = match header.as_str() {
@@ -39,11 +39,11 @@ pub(super) fn agree(headers: &HeaderMap, plain: &Plain<'_>) -> bool {
         }
     }
     let is_version = |known: &ProtocolVersion| version == Some(known.as_str().as_bytes());
-    let describe_the_body = match plain.modern {
+    let describe_the_body = match simple.modern {
         true => {
             is_version(&ProtocolVersion::V_2026_07_28)
-                && method == Some(plain.method.as_bytes())
-                && name == plain.name.map(str::as_bytes)
+                && method == Some(simple.method.as_bytes())
+                && name == simple.name.map(str::as_bytes)
         }
         false => {
             let mut older = ProtocolVersion::KNOWN_VERSIONS.iter().filter(|known| known.has_initialize());

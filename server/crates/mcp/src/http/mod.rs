@@ -22,16 +22,16 @@ use toolrack_engine::{App, Caller, Failure, Instance, Rack, Surface};
 
 use self::headers::{JSON, SESSION_ID};
 use self::sessions::Sessions;
-use crate::changes::Access;
+use crate::changes::Admission;
 use crate::connection::Connection;
-use crate::direct::Plain;
 use crate::exchange::{Exchange, REFUSED, Refusal, id_of};
+use crate::fast_path::SimpleRequest;
 use crate::handler::Handler;
-use crate::leases::Leases;
 use crate::quoted::unquote_arguments;
+use crate::slots::Slots;
 
 /// Sessions, listen streams and unanswered questions together.
-const LEASES: usize = 4096;
+const SLOTS: usize = 4096;
 
 /// The body of a reply: whole, or a stream of events.
 pub type Body = Either<Full<Bytes>, Streamed>;
@@ -53,10 +53,10 @@ pub struct Endpoint {
 impl Endpoint {
     /// Cancelling `shutdown` ends sessions and listen streams. Calls in flight still finish.
     pub fn new(rack: Rack, shutdown: CancellationToken) -> Self {
-        let leases = Leases::new(LEASES);
-        let handler = Handler::new(rack.clone(), Connection::OneRequest, leases.clone(), shutdown.clone());
+        let slots = Slots::new(SLOTS);
+        let handler = Handler::new(rack.clone(), Connection::OneRequest, slots.clone(), shutdown.clone());
         let stateless = Service::new(move || Ok(handler.clone()), Arc::default(), service_config());
-        Self { stateless, sessions: Sessions::new(rack, leases, shutdown) }
+        Self { stateless, sessions: Sessions::new(rack, slots, shutdown) }
     }
 
     /// Answers a request of any method, whose body is within `limits.request_bytes`.
@@ -81,9 +81,9 @@ impl Endpoint {
         let mut exchange = Exchange::new(call);
         if request.method() == Method::POST
             && !(may_have_session && request.headers().contains_key(SESSION_ID))
-            && let Some(plain) = Plain::decode(request.body())
-            && headers::agree(request.headers(), &plain)
-            && let Some(routed) = plain.route(&exchange)
+            && let Some(simple) = SimpleRequest::decode(request.body())
+            && headers::agree(request.headers(), &simple)
+            && let Some(routed) = simple.route(&exchange)
         {
             exchange.request.headers = request.into_parts().0.headers;
             let reply = routed.run(exchange).await;
@@ -94,7 +94,7 @@ impl Endpoint {
             reply.write(&mut body);
             return Ok(json(StatusCode::OK, body));
         }
-        // Boxed, so that a direct call does not carry this future's size.
+        // Boxed, so that a fast-path call does not carry this future's size.
         Box::pin(self.relay(exchange, may_have_session, request)).await
     }
 
@@ -110,24 +110,25 @@ impl Endpoint {
         }
         let streams = headers::accepts_events(request.headers());
         (exchange.request.headers, exchange.streams, exchange.by_http) = (request.headers().clone(), streams, true);
-        let (access, verdict, body) = (Access::of(&exchange), exchange.verdict(), request.body().clone());
+        let (admission, refusal_channel, body) =
+            (Admission::of(&exchange), exchange.refusal_channel(), request.body().clone());
         request.extensions_mut().insert(exchange.attach());
         // rmcp insists on both types. It streams only what needs a stream.
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
 
         let response = match request.headers().get(SESSION_ID) {
-            Some(id) if may_have_session => match self.sessions.find(id, access) {
+            Some(id) if may_have_session => match self.sessions.find(id, admission) {
                 Some(session) => session.handle(request).await,
                 None => {
                     let unknown = ErrorData::invalid_request("No such session. Send `initialize` for a new one.", None);
                     return Ok(error(StatusCode::NOT_FOUND, unknown, id_of(&body)));
                 }
             },
-            None if may_have_session && streams && is_initialize(&body) => self.sessions.open(access, request).await,
+            None if may_have_session && streams && is_initialize(&body) => self.sessions.open(admission, request).await,
             _ => self.stateless.handle(request.map(Full::new)).await,
         };
         // In a session rmcp opens the reply's stream at once, but the status is not yet known.
-        match verdict.await {
+        match refusal_channel.await {
             Ok(refusal) => refuse(refusal, id_of(&body)),
             Err(_nothing_refused) => Ok(response.map(Either::Right)),
         }

@@ -18,10 +18,10 @@ use tokio_util::task::TaskTracker;
 use toolrack_engine::Rack;
 
 use super::{SESSION_ID, Service, Streamed, service_config};
-use crate::changes::{Access, access_ended};
+use crate::changes::{Admission, admission_ended};
 use crate::connection::Connection;
 use crate::handler::Handler;
-use crate::leases::{Lease, Leases};
+use crate::slots::{Slot, Slots};
 
 /// Time for a call's reply to be sent, on top of the time that the call may take.
 const LAST_WRITE: Duration = Duration::from_secs(2);
@@ -29,7 +29,7 @@ const LAST_WRITE: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(super) struct Sessions {
     rack: Rack,
-    leases: Leases,
+    slots: Slots,
     shutdown: CancellationToken,
     by_id: Arc<Mutex<HashMap<HeaderValue, Arc<Session>>>>,
 }
@@ -37,23 +37,23 @@ pub(super) struct Sessions {
 pub(super) struct Session {
     service: Service<LocalSessionManager>,
     /// As of the latest request, since a token may be renewed.
-    access: watch::Sender<Access>,
-    lease: Lease,
+    admission: watch::Sender<Admission>,
+    slot: Slot,
     replies: TaskTracker,
     closing: CancellationToken,
 }
 
 impl Sessions {
-    pub(super) fn new(rack: Rack, leases: Leases, shutdown: CancellationToken) -> Self {
-        Self { rack, leases, shutdown, by_id: Arc::default() }
+    pub(super) fn new(rack: Rack, slots: Slots, shutdown: CancellationToken) -> Self {
+        Self { rack, slots, shutdown, by_id: Arc::default() }
     }
 
     /// Answers an `initialize`, and keeps the session if that succeeds.
-    pub(super) async fn open(&self, access: Access, request: Request<Bytes>) -> Response<Streamed> {
+    pub(super) async fn open(&self, admission: Admission, request: Request<Bytes>) -> Response<Streamed> {
         let closing = self.shutdown.child_token();
-        let handler = Handler::new(self.rack.clone(), Connection::lasting(), self.leases.clone(), closing.clone());
+        let handler = Handler::new(self.rack.clone(), Connection::lasting(), self.slots.clone(), closing.clone());
         let mut manager = LocalSessionManager::default();
-        // The leases bound the sessions, so a client that is quiet for a while can keep its own.
+        // The slots bound the sessions, so a client that is quiet for a while can keep its own.
         manager.session_config.keep_alive = None;
         let config = service_config().with_legacy_session_mode(true);
         let stop = (config.cancellation_token.clone().drop_guard(), closing.clone().drop_guard());
@@ -63,8 +63,8 @@ impl Sessions {
 
         let session = Arc::new(Session {
             service,
-            lease: self.leases.open(&access.caller.id, closing.clone()),
-            access: watch::Sender::new(access),
+            slot: self.slots.open(&admission.caller.id, closing.clone()),
+            admission: watch::Sender::new(admission),
             replies: TaskTracker::new(),
             closing,
         });
@@ -78,18 +78,18 @@ impl Sessions {
     }
 
     /// Another caller's session is as unknown as one that has ended.
-    pub(super) fn find(&self, id: &HeaderValue, access: Access) -> Option<Arc<Session>> {
+    pub(super) fn find(&self, id: &HeaderValue, admission: Admission) -> Option<Arc<Session>> {
         let session = self.by_id.lock().get(id)?.clone();
-        if !session.access.borrow().has_owner_of(&access) {
+        if !session.admission.borrow().has_owner_of(&admission) {
             return None;
         }
-        session.access.send_replace(access);
-        session.lease.touch();
+        session.admission.send_replace(admission);
+        session.slot.touch();
         Some(session).filter(|session| !session.closing.is_cancelled())
     }
 
     async fn close_when_over(&self, id: HeaderValue, session: &Session) {
-        session.closing.run_until_cancelled(access_ended(&self.rack, session.access.subscribe())).await;
+        session.closing.run_until_cancelled(admission_ended(&self.rack, session.admission.subscribe())).await;
         session.closing.cancel();
         self.by_id.lock().remove(&id);
         session.replies.close();

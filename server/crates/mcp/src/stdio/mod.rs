@@ -1,6 +1,6 @@
 //! MCP on standard input and output: one message a line.
 //!
-//! A thread reads, and answers what the direct lane finishes at once; another writes. Their I/O
+//! A thread reads, and answers what the fast path finishes at once; another writes. Their I/O
 //! blocks, which works on pipes, sockets, files and terminals alike, and since nothing joins them
 //! a client that keeps its input open cannot hold up the exit.
 
@@ -22,7 +22,7 @@ use self::reader::Reader;
 use self::relay::Relay;
 use crate::connection::Connection;
 use crate::handler::Handler;
-use crate::leases::Leases;
+use crate::slots::Slots;
 
 const CALLS_IN_FLIGHT: u32 = 256;
 
@@ -58,9 +58,9 @@ impl Stdio {
     pub async fn serve(self, rack: Rack, shutdown: CancellationToken) -> io::Result<()> {
         let closing = shutdown.child_token();
         let outbox = Arc::new(Outbox::default());
-        let slots = Arc::new(Semaphore::new(CALLS_IN_FLIGHT as usize));
-        let leases = Leases::new(CALLS_IN_FLIGHT as usize);
-        let handler = Handler::new(rack.clone(), Connection::lasting(), leases, closing.clone());
+        let permits = Arc::new(Semaphore::new(CALLS_IN_FLIGHT as usize));
+        let slots = Slots::new(CALLS_IN_FLIGHT as usize);
+        let handler = Handler::new(rack.clone(), Connection::lasting(), slots, closing.clone());
         let (relay, _service) = Relay::start(handler, outbox.clone());
 
         let (written, writing) = oneshot::channel();
@@ -69,11 +69,11 @@ impl Stdio {
             let _ = written.send(lines.write_to(self.output));
             drop(end);
         })?;
-        let reader = Reader::new(rack, relay, outbox.clone(), slots.clone(), closing.clone());
+        let reader = Reader::new(rack, relay, outbox.clone(), permits.clone(), closing.clone());
         thread::Builder::new().name("stdio-reader".into()).spawn(move || reader.run(self.input))?;
 
         closing.cancelled().await;
-        let _all_answered = slots.acquire_many(CALLS_IN_FLIGHT).await;
+        let _all_answered = permits.acquire_many(CALLS_IN_FLIGHT).await;
         outbox.close();
         tokio::select! {
             Ok(result) = writing => match result {

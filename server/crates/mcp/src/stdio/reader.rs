@@ -1,4 +1,4 @@
-//! The reading thread: splits the input into messages and sends each down its lane.
+//! The reading thread: splits the input into messages and sends each to the fast path or to rmcp.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read};
@@ -18,8 +18,8 @@ use toolrack_engine::{Instance, Rack, Request, Surface};
 use super::CALLS_IN_FLIGHT;
 use super::outbox::Outbox;
 use super::relay::Relay;
-use crate::direct::{Plain, Routed};
 use crate::exchange::{Exchange, id_of};
+use crate::fast_path::{FastRequest, SimpleRequest};
 use crate::quoted::unquote_arguments;
 
 const READ_BYTES: usize = 64 << 10;
@@ -31,8 +31,8 @@ const BATCH_BYTES: usize = 32 << 10;
 const OVERRUN_BYTES: usize = 16 << 20;
 
 /// A pipelined client is slowed to the pace of its calls. But the wait must end: the calls that
-/// fill the slots may need a line that comes later, such as a cancellation or an answer.
-const WAIT_FOR_SLOT: Duration = Duration::from_secs(2);
+/// fill the permits may need a line that comes later, such as a cancellation or an answer.
+const PERMIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Reader {
     rack: Rack,
@@ -40,11 +40,11 @@ pub(super) struct Reader {
     relay: Relay,
     outbox: Arc<Outbox>,
     closing: CancellationToken,
-    slots: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
     /// Held while `batch` has replies, so that a shutdown waits for them.
-    slot: Option<OwnedSemaphorePermit>,
+    permit: Option<OwnedSemaphorePermit>,
     batch: Vec<u8>,
-    /// Direct calls that had to wait, and so moved to a task.
+    /// Fast-path calls that had to wait, and so moved to a task.
     tasks: Arc<Mutex<HashMap<RequestId, AbortHandle>>>,
 }
 
@@ -53,11 +53,11 @@ impl Reader {
         rack: Rack,
         relay: Relay,
         outbox: Arc<Outbox>,
-        slots: Arc<Semaphore>,
+        permits: Arc<Semaphore>,
         closing: CancellationToken,
     ) -> Self {
         let (runtime, tasks) = (Handle::current(), Arc::default());
-        Self { rack, runtime, relay, outbox, closing, slots, slot: None, batch: Vec::new(), tasks }
+        Self { rack, runtime, relay, outbox, closing, permits, permit: None, batch: Vec::new(), tasks }
     }
 
     /// Blocks until the input ends, then starts the connection's close.
@@ -106,20 +106,20 @@ impl Reader {
     fn dispatch(&mut self, line: &[u8], instance: Arc<Instance>) {
         let caller = instance.local();
         let exchange = Exchange::new(Request::new(instance, caller, Surface::Mcp));
-        match Plain::decode(line).and_then(|plain| plain.route(&exchange)) {
+        match SimpleRequest::decode(line).and_then(|simple| simple.route(&exchange)) {
             Some(routed) => self.answer(routed, exchange),
             None => self.forward(line, exchange),
         }
     }
 
-    /// Runs a direct call here, unless it has to wait for something.
-    fn answer(&mut self, routed: Routed, exchange: Exchange) {
+    /// Runs a fast-path call here, unless it has to wait for something.
+    fn answer(&mut self, routed: FastRequest, exchange: Exchange) {
         let id = routed.id.clone();
-        let Some(slot) = self.take_slot(&id) else { return };
+        let Some(permit) = self.take_permit(&id) else { return };
         let mut running = Box::pin(routed.run(exchange));
         if let Some(reply) = running.as_mut().now_or_never() {
             reply.write_line(&mut self.batch);
-            self.slot = Some(slot);
+            self.permit = Some(permit);
             return;
         }
         self.flush();
@@ -131,7 +131,7 @@ impl Reader {
             running.await.write_line(&mut line);
             tasks.lock().remove(&own_id);
             outbox.append(&mut line);
-            drop(slot);
+            drop(permit);
         });
         entries.insert(id, task.abort_handle());
     }
@@ -149,8 +149,8 @@ impl Reader {
         let mut handshake = None;
         match &message {
             ClientJsonRpcMessage::Request(request) => {
-                let Some(slot) = self.take_slot(&request.id) else { return };
-                let Some(answered) = self.relay.expect(&request.id, slot) else {
+                let Some(permit) = self.take_permit(&request.id) else { return };
+                let Some(answered) = self.relay.expect(&request.id, permit) else {
                     let refusal = ErrorData::invalid_request("A request with this id is still running.", None);
                     return self.refuse(Some(request.id.clone()), refusal);
                 };
@@ -180,16 +180,16 @@ impl Reader {
         }
     }
 
-    /// A slot for request `id`, or `None` after refusing it.
-    fn take_slot(&mut self, id: &RequestId) -> Option<OwnedSemaphorePermit> {
-        let slot = self.slot.take().or_else(|| {
-            self.runtime.block_on(tokio::time::timeout(WAIT_FOR_SLOT, self.slots.clone().acquire_owned())).ok()?.ok()
+    /// A permit for request `id`, or `None` after refusing it.
+    fn take_permit(&mut self, id: &RequestId) -> Option<OwnedSemaphorePermit> {
+        let permit = self.permit.take().or_else(|| {
+            self.runtime.block_on(tokio::time::timeout(PERMIT_TIMEOUT, self.permits.clone().acquire_owned())).ok()?.ok()
         });
-        if slot.is_none() {
+        if permit.is_none() {
             let text = format!("{CALLS_IN_FLIGHT} requests are already running. Try again when one has finished.");
             self.refuse(Some(id.clone()), ErrorData::internal_error(text, None));
         }
-        slot
+        permit
     }
 
     fn refuse(&mut self, id: Option<RequestId>, error: ErrorData) {
@@ -199,6 +199,6 @@ impl Reader {
 
     fn flush(&mut self) {
         self.outbox.append(&mut self.batch);
-        self.slot = None;
+        self.permit = None;
     }
 }

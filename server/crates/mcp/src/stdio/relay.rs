@@ -14,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use super::outbox::Outbox;
 use crate::handler::Handler;
 
-/// What an unanswered request holds: its slot, and the sender whose drop announces the answer.
+/// What an unanswered request holds: its permit, and the sender whose drop announces the answer.
 type Unanswered = Arc<Mutex<HashMap<RequestId, (OwnedSemaphorePermit, oneshot::Sender<()>)>>>;
 
 pub(super) struct Relay {
@@ -32,15 +32,15 @@ impl Relay {
         (Self { to_service, unanswered }, serve_directly(handler, transport, None))
     }
 
-    /// Keeps `slot` until request `id` is answered or forgotten, which the receiver then reports.
+    /// Keeps `permit` until request `id` is answered or forgotten, which the receiver then reports.
     /// `None` means that the id is in use.
-    pub(super) fn expect(&self, id: &RequestId, slot: OwnedSemaphorePermit) -> Option<oneshot::Receiver<()>> {
+    pub(super) fn expect(&self, id: &RequestId, permit: OwnedSemaphorePermit) -> Option<oneshot::Receiver<()>> {
         let mut unanswered = self.unanswered.lock();
         if unanswered.contains_key(id) {
             return None;
         }
         let (sender, answered) = oneshot::channel();
-        unanswered.insert(id.clone(), (slot, sender));
+        unanswered.insert(id.clone(), (permit, sender));
         Some(answered)
     }
 

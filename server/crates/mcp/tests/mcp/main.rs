@@ -1,8 +1,8 @@
 //! The MCP surface on a real engine: the HTTP endpoint in memory, and stdio on pipes.
 
 mod endpoint;
+mod fast_path;
 mod fixture;
-mod lanes;
 mod questions;
 mod server;
 mod stdio;

@@ -7,10 +7,10 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-/// A bounded set of leases. When it is full, the caller who holds the most loses the one that it
+/// A bounded set of slots. When it is full, the caller who holds the most loses the one that it
 /// used least recently, so that nobody can crowd the others out.
 #[derive(Clone)]
-pub(crate) struct Leases {
+pub(crate) struct Slots {
     capacity: usize,
     table: Arc<Mutex<Table>>,
 }
@@ -26,20 +26,20 @@ struct Entry {
     end: CancellationToken,
 }
 
-/// A place among the [`Leases`], given up when this is dropped.
-pub(crate) struct Lease {
+/// One of the [`Slots`], given up when this is dropped.
+pub(crate) struct Slot {
     table: Arc<Mutex<Table>>,
     caller: String,
     id: u64,
 }
 
-impl Leases {
+impl Slots {
     pub(crate) fn new(capacity: usize) -> Self {
         Self { capacity, table: Arc::default() }
     }
 
-    /// Takes a place for `caller`. `end` is cancelled if the place goes to another.
-    pub(crate) fn open(&self, caller: &str, end: CancellationToken) -> Lease {
+    /// Takes a slot for `caller`. `end` is cancelled if the slot goes to another.
+    pub(crate) fn open(&self, caller: &str, end: CancellationToken) -> Slot {
         let mut table = self.table.lock();
         if table.by_caller.values().map(HashMap::len).sum::<usize>() >= self.capacity
             && let Some(held) = table.by_caller.values_mut().max_by_key(|held| held.len())
@@ -51,11 +51,11 @@ impl Leases {
         table.last_id += 1;
         let id = table.last_id;
         table.by_caller.entry(caller.into()).or_default().insert(id, Entry { used: Instant::now(), end });
-        Lease { table: self.table.clone(), caller: caller.into(), id }
+        Slot { table: self.table.clone(), caller: caller.into(), id }
     }
 }
 
-impl Lease {
+impl Slot {
     pub(crate) fn touch(&self) {
         let mut table = self.table.lock();
         if let Some(entry) = table.by_caller.get_mut(&self.caller).and_then(|held| held.get_mut(&self.id)) {
@@ -64,7 +64,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for Slot {
     fn drop(&mut self) {
         let mut table = self.table.lock();
         let Some(held) = table.by_caller.get_mut(&self.caller) else { return };
@@ -81,21 +81,21 @@ mod tests {
 
     #[test]
     fn the_caller_who_holds_the_most_loses_its_least_used() {
-        let leases = Leases::new(3);
+        let slots = Slots::new(3);
         let ends: [_; 4] = std::array::from_fn(|_| CancellationToken::new());
-        let _quiet = leases.open("quiet", ends[0].clone());
-        let first = leases.open("greedy", ends[1].clone());
-        let _second = leases.open("greedy", ends[2].clone());
+        let _quiet = slots.open("quiet", ends[0].clone());
+        let first = slots.open("greedy", ends[1].clone());
+        let _second = slots.open("greedy", ends[2].clone());
         std::thread::sleep(std::time::Duration::from_millis(1));
         first.touch();
-        let _third = leases.open("late", ends[3].clone());
+        let _third = slots.open("late", ends[3].clone());
         assert_eq!(ends.map(|end| end.is_cancelled()), [false, false, true, false]);
     }
 
     #[test]
-    fn a_dropped_lease_leaves_nothing_behind() {
-        let leases = Leases::new(1);
-        drop(leases.open("caller", CancellationToken::new()));
-        assert!(leases.table.lock().by_caller.is_empty());
+    fn a_dropped_slot_leaves_nothing_behind() {
+        let slots = Slots::new(1);
+        drop(slots.open("caller", CancellationToken::new()));
+        assert!(slots.table.lock().by_caller.is_empty());
     }
 }

@@ -1,4 +1,4 @@
-//! The direct lane: a plain `tools/call` or `tools/list`, answered without rmcp's trees and tasks.
+//! The fast path: a plain `tools/call` or `tools/list`, answered without rmcp's trees and tasks.
 //!
 //! It takes only what it is sure of, and rmcp answers the rest, so every refusal of a malformed
 //! request is rmcp's.
@@ -16,10 +16,10 @@ use toolrack_core::Object;
 use crate::exchange::{Exchange, Refusal};
 use crate::listing::Tools;
 use crate::output::ToolResult;
-use crate::tools::{Called, Target};
+use crate::tools::{CallOutput, McpTool};
 
 /// A well-formed request of one of the two methods.
-pub(crate) struct Plain<'a> {
+pub(crate) struct SimpleRequest<'a> {
     id: RequestId,
     pub(crate) method: &'a str,
     /// The tool to call; `None` for a listing.
@@ -29,12 +29,12 @@ pub(crate) struct Plain<'a> {
     pub(crate) modern: bool,
 }
 
-impl<'a> Plain<'a> {
+impl<'a> SimpleRequest<'a> {
     pub(crate) fn decode(message: &'a [u8]) -> Option<Self> {
         // Checking the whole once is faster than checking each string.
-        let Braced(Envelope { jsonrpc, id, method, params }) =
+        let JsonObject(Envelope { jsonrpc, id, method, params }) =
             serde_json::from_str(str::from_utf8(message).ok()?).ok()?;
-        let Params { name, arguments, meta: Braced(meta) } = params.0;
+        let Params { name, arguments, meta: JsonObject(meta) } = params.0;
         let modern = match meta.version {
             None => false,
             Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() && meta.capabilities.is_some() => true,
@@ -45,51 +45,51 @@ impl<'a> Plain<'a> {
     }
 
     /// `None` if the tool is not one that this caller can call without a conversation.
-    pub(crate) fn route(self, exchange: &Exchange) -> Option<Routed> {
-        let target = match self.name {
-            Some(name) => Some(Target::find(&exchange.view, name).filter(Target::is_direct)?),
+    pub(crate) fn route(self, exchange: &Exchange) -> Option<FastRequest> {
+        let tool = match self.name {
+            Some(name) => Some(McpTool::find(&exchange.view, name).filter(McpTool::has_fast_path)?),
             None => None,
         };
-        Some(Routed { id: self.id, modern: self.modern, target, arguments: self.arguments })
+        Some(FastRequest { id: self.id, modern: self.modern, tool, arguments: self.arguments })
     }
 }
 
-/// A request that the direct lane will answer.
-pub(crate) struct Routed {
+/// A request that the fast path will answer.
+pub(crate) struct FastRequest {
     pub(crate) id: RequestId,
     modern: bool,
-    target: Option<Target>,
+    tool: Option<McpTool>,
     arguments: Object,
 }
 
-impl Routed {
-    pub(crate) async fn run(self, exchange: Exchange) -> Reply {
-        let (answer, refusal) = match &self.target {
-            None => (Answer::Tools(Tools::of(&exchange.view)), None),
-            Some(target) => {
-                let called = target.call(exchange.request, &exchange.view, self.arguments).await;
-                let called = called.unwrap_or_else(Called::from);
-                (Answer::Call(called.result), called.refusal)
+impl FastRequest {
+    pub(crate) async fn run(self, exchange: Exchange) -> Response {
+        let (payload, refusal) = match &self.tool {
+            None => (Payload::Tools(Tools::of(&exchange.view)), None),
+            Some(tool) => {
+                let called = tool.call(exchange.request, &exchange.view, self.arguments).await;
+                let called = called.unwrap_or_else(CallOutput::from);
+                (Payload::Call(called.result), called.refusal)
             }
         };
-        Reply { id: self.id, outcome: Outcome { modern: self.modern, answer }, refusal }
+        Response { id: self.id, result: ResultObject { modern: self.modern, payload }, refusal }
     }
 }
 
 /// A JSON-RPC response.
-pub(crate) struct Reply {
+pub(crate) struct Response {
     pub(crate) id: RequestId,
-    outcome: Outcome,
+    result: ResultObject,
     pub(crate) refusal: Option<Refusal>,
 }
 
-impl Reply {
+impl Response {
     pub(crate) fn write(&self, buffer: &mut Vec<u8>) {
-        buffer.reserve(self.outcome.size_hint());
+        buffer.reserve(self.result.size_hint());
         buffer.extend_from_slice(br#"{"jsonrpc":"2.0","id":"#);
         serde_json::to_writer(&mut *buffer, &self.id).expect("an id serializes");
         buffer.extend_from_slice(br#","result":"#);
-        serde_json::to_writer(&mut *buffer, &self.outcome).expect("a result serializes");
+        serde_json::to_writer(&mut *buffer, &self.result).expect("a result serializes");
         buffer.push(b'}');
     }
 
@@ -105,36 +105,36 @@ impl Reply {
     }
 }
 
-struct Outcome {
+struct ResultObject {
     modern: bool,
-    answer: Answer,
+    payload: Payload,
 }
 
-enum Answer {
+enum Payload {
     Call(ToolResult),
     Tools(Arc<Tools>),
 }
 
-impl Outcome {
+impl ResultObject {
     /// Enough, as a rule, for the buffer to grow only once.
     fn size_hint(&self) -> usize {
-        256 + match &self.answer {
-            Answer::Call(ToolResult::Structured { value, .. }) => value.json.get().len() * 5 / 2,
-            Answer::Call(_) => 0,
-            Answer::Tools(tools) => tools.json.get().len(),
+        256 + match &self.payload {
+            Payload::Call(ToolResult::Structured { value, .. }) => value.json.get().len() * 5 / 2,
+            Payload::Call(_) => 0,
+            Payload::Tools(tools) => tools.json.get().len(),
         }
     }
 }
 
-impl Serialize for Outcome {
+impl Serialize for ResultObject {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut result = serializer.serialize_map(None)?;
         if self.modern {
             result.serialize_entry("resultType", "complete")?;
         }
-        match &self.answer {
-            Answer::Call(call) => call.write_fields(&mut result)?,
-            Answer::Tools(tools) => {
+        match &self.payload {
+            Payload::Call(call) => call.write_fields(&mut result)?,
+            Payload::Tools(tools) => {
                 if self.modern {
                     result.serialize_entry("ttlMs", &0)?;
                     result.serialize_entry("cacheScope", "private")?;
@@ -153,7 +153,7 @@ struct Envelope<'a> {
     id: RequestId,
     method: &'a str,
     #[serde(default, borrow)]
-    params: Braced<Params<'a>>,
+    params: JsonObject<Params<'a>>,
 }
 
 /// Other fields, such as a cursor or the answers to questions, are rmcp's business.
@@ -161,12 +161,12 @@ struct Envelope<'a> {
 #[serde(default, deny_unknown_fields)]
 struct Params<'a> {
     name: Option<&'a str>,
-    arguments: Braced<Object>,
+    arguments: JsonObject<Object>,
     #[serde(rename = "_meta", borrow)]
-    meta: Braced<Meta<'a>>,
+    meta: JsonObject<Meta<'a>>,
 }
 
-/// Other keys, such as a progress token or the client's name, mean nothing to a direct call.
+/// Other keys, such as a progress token or the client's name, mean nothing to a fast-path call.
 #[derive(Default, Deserialize)]
 struct Meta<'a> {
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
@@ -180,9 +180,9 @@ struct Meta<'a> {
 
 /// A `T` that was written as an object. A derived struct would also take an array.
 #[derive(Default)]
-struct Braced<T>(T);
+struct JsonObject<T>(T);
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Braced<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for JsonObject<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Fields<T>(PhantomData<T>);
 

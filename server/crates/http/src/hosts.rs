@@ -12,20 +12,20 @@ use url::Url;
 
 use crate::problem::Problem;
 
-pub(crate) struct Site {
-    public: Option<Public>,
+pub(crate) struct AllowedHosts {
+    public: Option<PublicUrl>,
 }
 
 /// `public_url`, in the forms that requests are compared with.
-struct Public {
+struct PublicUrl {
     host: String,
     origin: String,
     base: String,
 }
 
-impl Site {
+impl AllowedHosts {
     pub(crate) fn new(public_url: Option<&Url>) -> Self {
-        let public = public_url.map(|url| Public {
+        let public = public_url.map(|url| PublicUrl {
             host: url.host_str().unwrap_or_default().into(),
             origin: url.origin().ascii_serialization(),
             base: url.as_str().trim_end_matches('/').into(),
