@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use toolrack_core::Error;
 
 use super::errors::Fault;
 use super::link::Link;
 use super::server::Server;
 use crate::Options;
-use crate::queue::Queue;
+use crate::slots::{Slot, Slots};
 
 pub(super) struct Pool {
     server: Arc<Server>,
@@ -19,15 +17,14 @@ pub(super) struct Pool {
     setup: String,
     #[expect(clippy::vec_box, reason = "a link is large, and moves in and out on every read")]
     idle: Mutex<Vec<Box<Link>>>,
-    places: Arc<Semaphore>,
-    queue: Queue,
+    places: Arc<Slots>,
 }
 
 /// A connection out of the pool. Dropping it closes the connection.
 pub(super) struct Lease {
     pub(super) link: Box<Link>,
     pool: Arc<Pool>,
-    _place: OwnedSemaphorePermit,
+    _place: Slot,
 }
 
 impl Pool {
@@ -39,8 +36,8 @@ impl Pool {
              SET TimeZone = 'UTC'; {setup}",
             milliseconds * 2
         );
-        let places = Arc::new(Semaphore::new(size));
-        Arc::new(Self { server, options, setup, idle: Mutex::default(), places, queue: Queue::new() })
+        let places = Slots::new(size);
+        Arc::new(Self { server, options, setup, idle: Mutex::default(), places })
     }
 
     /// Takes a connection and runs `first` on it, which must be safe to repeat: a pooled connection
@@ -52,8 +49,7 @@ impl Pool {
     where
         F: Future<Output = (Lease, Result<T, Fault>)>,
     {
-        let place = self.queue.wait(self.options.wait_timeout(), self.places.clone().acquire_owned()).await?;
-        let mut place = place.map_err(Error::from)?;
+        let mut place = self.places.acquire(self.options.wait_timeout()).await?;
         let idle = self.idle.lock().pop();
         if let Some(link) = idle {
             match first(Lease { link, pool: self.clone(), _place: place }).await {
