@@ -11,14 +11,28 @@ use crate::Object;
 /// It appears in no schema, and an argument of that name is refused. A call without the value is
 /// refused too, unless the type is `FromContext<Option<T>>` and the config does not list it.
 ///
-/// If the value confines its holder to a part of the data, as a tenant does, give its type
-/// `#[schemars(extend("x-confines" = true))]`. An approver who has such a value, other than `*`,
-/// then sees only the held calls and audit rows that were made under the same one.
+/// If the value limits its holder to a part of the data, as a tenant does, take [`Confined`] instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
 pub struct FromContext<T>(pub T);
 
 impl<T> Deref for FromContext<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// A [`FromContext`] parameter whose value confines its holder to a part of the data, as a tenant does.
+///
+/// The handler must still filter by it. The server confines its own records: an approver who has
+/// another value sees none of the caller's held calls or audit rows, and one who has `*` sees all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(transparent)]
+pub struct Confined<T>(pub T);
+
+impl<T> Deref for Confined<T> {
     type Target = T;
 
     fn deref(&self) -> &T {

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Write};
 
 use serde::{Deserialize, Serialize};
 
+use crate::CallId;
 use crate::question::Questions;
 
 /// What a handler returns.
@@ -29,11 +30,69 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// # assert!(!seats("x").unwrap_err().is_expected());
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Serialized", into = "Serialized")]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    /// For the caller. An internal error has none until it is concealed.
+    text: String,
+    /// For the log.
+    cause: Option<String>,
+    details: Option<Box<Details>>,
+}
+
+/// What few errors have. It is boxed to keep every `Result` small.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Details {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     questions: Questions,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    settings: Vec<SettingProblem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    violation: Option<Violation>,
+}
+
+/// What is wrong with one of a plugin's settings. See [`Error::settings`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SettingProblem {
+    /// The key below `[apps.NAME.settings]`, such as `sql.report.statement`.
+    pub key: String,
+    /// What is wrong, and what would work.
+    pub message: String,
+}
+
+/// A constraint of the database that a write broke. See [`Error::violation`].
+///
+/// Each name is there if the database gives it. None of them reaches the caller.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Violation {
+    /// The kind of constraint.
+    pub kind: ConstraintKind,
+    /// The name of the constraint or index.
+    pub name: Option<String>,
+    /// The table that it is on.
+    pub table: Option<String>,
+    /// The columns that it covers.
+    pub columns: Vec<String>,
+}
+
+/// The kind of constraint in a [`Violation`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConstraintKind {
+    /// A primary key, or a unique constraint or index.
+    Unique,
+    /// A foreign key.
+    ForeignKey,
+    /// `NOT NULL`.
+    NotNull,
+    /// `CHECK`.
+    Check,
+    /// Any other, such as an exclusion constraint or a trigger's refusal.
+    #[default]
+    #[serde(other)]
+    Other,
 }
 
 /// The class of an [`Error`]. Each surface maps it to a status of its own.
@@ -61,7 +120,11 @@ pub enum ErrorKind {
 impl Error {
     /// An error of any kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), questions: Vec::new() }
+        let (text, cause) = match kind {
+            ErrorKind::Internal => (String::new(), Some(message.into())),
+            _ => (message.into(), None),
+        };
+        Self { kind, text, cause, details: None }
     }
 
     /// See [`ErrorKind::NotFound`].
@@ -94,6 +157,36 @@ impl Error {
         Self::new(ErrorKind::Internal, message)
     }
 
+    /// Refuses a plugin's settings, with a key and a message for each problem. `toolrack check`
+    /// reports each under its own key.
+    ///
+    /// ```
+    /// # use toolrack_core::Error;
+    /// let error = Error::settings([("mail.port", "it must be from 1 to 65535")]);
+    /// assert_eq!(error.message(), "settings.mail.port: it must be from 1 to 65535");
+    /// ```
+    pub fn settings(problems: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let problem = |(key, message): (_, _)| SettingProblem { key: Into::into(key), message: Into::into(message) };
+        let settings: Vec<_> = problems.into_iter().map(problem).collect();
+        let lines: Vec<_> =
+            settings.iter().map(|problem| format!("settings.{}: {}", problem.key, problem.message)).collect();
+        Self { details: Some(Box::new(Details { settings, ..Details::default() })), ..Self::invalid(lines.join("\n")) }
+    }
+
+    /// Adds what the log should say of this error and the caller must not read.
+    #[must_use]
+    pub fn with_cause(mut self, cause: impl Display) -> Self {
+        self.cause = Some(self.cause.map_or_else(|| cause.to_string(), |earlier| format!("{earlier}: {cause}")));
+        self
+    }
+
+    /// Says which constraint a write broke.
+    #[must_use]
+    pub fn with_violation(mut self, violation: Violation) -> Self {
+        self.details.get_or_insert_default().violation = Some(violation);
+        self
+    }
+
     /// What `catch_unwind` caught.
     #[doc(hidden)]
     pub fn panicked(panic: Box<dyn Any + Send>) -> Self {
@@ -124,7 +217,8 @@ impl Error {
     pub(crate) fn asking(questions: Questions) -> Self {
         let message = "This call needs an answer from a person, and this client cannot be asked. \
                        Call it from an MCP client that supports elicitation.";
-        Self { questions, ..Self::new(ErrorKind::Question, message) }
+        let details = Some(Box::new(Details { questions, ..Details::default() }));
+        Self { details, ..Self::new(ErrorKind::Question, message) }
     }
 
     /// The class of this error.
@@ -134,7 +228,31 @@ impl Error {
 
     /// The text: for the caller if the error is expected, else for the log.
     pub fn message(&self) -> &str {
-        &self.message
+        self.cause().filter(|_| !self.is_expected()).unwrap_or(&self.text)
+    }
+
+    /// What only the log may show.
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
+    }
+
+    /// The constraint that a write broke, if that is why it failed.
+    pub fn violation(&self) -> Option<&Violation> {
+        self.details.as_ref()?.violation.as_ref()
+    }
+
+    /// The problems that were given to [`Error::settings`].
+    pub fn setting_problems(&self) -> &[SettingProblem] {
+        self.details.as_ref().map_or(&[], |details| &details.settings)
+    }
+
+    /// Takes the cause out, for the log, and leaves an error that is safe to show.
+    #[doc(hidden)]
+    pub fn conceal(&mut self, request: CallId) -> Option<String> {
+        if !self.is_expected() {
+            self.text = format!("Internal error. Give the operator this request id: {request}.");
+        }
+        self.cause.take()
     }
 
     /// Whether the caller may read the text.
@@ -145,13 +263,39 @@ impl Error {
     /// What the handler wants to know, if this is an [`ErrorKind::Question`].
     #[doc(hidden)]
     pub fn questions(&self) -> &Questions {
-        &self.questions
+        const NONE: &Questions = &Vec::new();
+        self.details.as_ref().map_or(NONE, |details| &details.questions)
     }
 }
 
 impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+        formatter.write_str(self.message())
+    }
+}
+
+/// An error as it crosses the C interface, where an internal one has its cause as `message`.
+#[derive(Serialize, Deserialize)]
+struct Serialized {
+    kind: ErrorKind,
+    message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+    #[serde(flatten)]
+    details: Details,
+}
+
+impl From<Error> for Serialized {
+    fn from(error: Error) -> Self {
+        let (message, cause) = (error.message().into(), error.cause.clone().filter(|_| error.is_expected()));
+        Self { kind: error.kind, message, cause, details: error.details.map(|details| *details).unwrap_or_default() }
+    }
+}
+
+impl From<Serialized> for Error {
+    fn from(Serialized { kind, message, cause, details }: Serialized) -> Self {
+        let error = Self { details: Some(Box::new(details)), ..Self::new(kind, message) };
+        cause.into_iter().fold(error, Self::with_cause)
     }
 }
 
@@ -168,12 +312,42 @@ impl<E: std::error::Error> From<E> for Error {
 
 impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
     fn from(error: Error) -> Self {
-        error.message.into()
+        error.message().into()
     }
 }
 
 impl From<Error> for Box<dyn std::error::Error> {
     fn from(error: Error) -> Self {
-        error.message.into()
+        error.message().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_cause_is_taken_out_once_and_never_shown() {
+        let sent = json!({ "kind": "internal", "message": "hunter2" });
+        let mut internal: Error = serde_json::from_value(sent.clone()).unwrap();
+        assert_eq!(json!(internal), sent);
+        let mut expected = Error::unavailable("Try again.").with_cause("hunter2");
+        for error in [&mut internal, &mut expected] {
+            assert_eq!(error.conceal(CallId(7)).as_deref(), Some("hunter2"));
+            assert_eq!(error.conceal(CallId(7)), None);
+        }
+        assert!(internal.message().ends_with("07."), "{internal}");
+        assert_eq!(expected.message(), "Try again.");
+    }
+
+    #[test]
+    fn details_cross_the_c_interface() {
+        let violation = Violation { kind: ConstraintKind::Unique, columns: vec!["id".into()], ..Violation::default() };
+        let error = Error::settings([("a", "b")]).with_violation(violation.clone()).with_cause("c");
+        let read: Error = serde_json::from_value(json!(error)).unwrap();
+        assert_eq!((read.violation(), read.cause()), (Some(&violation), Some("c")));
+        assert_eq!(read.setting_problems(), [SettingProblem { key: "a".into(), message: "b".into() }]);
     }
 }

@@ -67,8 +67,8 @@ pub use call::{Call, CallId, Level};
 #[doc(hidden)]
 pub use call::{CallParts, Client, Notice};
 pub use content::Content;
-pub use context::{ContextRequest, FromContext};
-pub use error::{Error, ErrorKind, Result};
+pub use context::{Confined, ContextRequest, FromContext};
+pub use error::{ConstraintKind, Error, ErrorKind, Result, SettingProblem, Violation};
 pub use futures_util::future::BoxFuture;
 pub use page::Page;
 pub use patch::Patch;
@@ -95,7 +95,8 @@ pub mod prelude {
 
     pub use crate::db::{Db, Sample, Schema, Tx};
     pub use crate::{
-        Call, Content, Error, FromContext, Message, Page, Patch, Plugin, Result, Secret, Selection, plugin, service,
+        Call, Confined, Content, Error, FromContext, Message, Page, Patch, Plugin, Result, Secret, Selection, plugin,
+        service,
     };
 }
 

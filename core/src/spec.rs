@@ -35,6 +35,9 @@ pub struct ContextSpec {
     pub schema: Value,
     /// Whether a call without it is refused.
     pub required: bool,
+    /// Whether it confines its holder to a part of the data. See [`Confined`](crate::Confined).
+    #[serde(default)]
+    pub confines: bool,
 }
 
 impl Spec {

@@ -60,6 +60,12 @@ pub struct ToolSpec {
     /// What hosts are told of a mutation.
     #[serde(default)]
     pub hints: Hints,
+    /// What decides the effect of a call besides its arguments, such as a SQL statement. Approvers
+    /// see it, so it holds no secret, and a held call does not run once it has changed.
+    ///
+    /// A tool that gives none is bound to all of its plugin's settings instead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Value>,
 }
 
 impl Deref for ToolSpec {
@@ -79,7 +85,7 @@ impl DerefMut for ToolSpec {
 impl ToolSpec {
     /// A tool with the default route and hints.
     pub fn new(spec: Spec, kind: Kind, output: Value) -> Self {
-        Self { spec, kind, output, route: None, hints: Hints::default() }
+        Self { spec, kind, output, route: None, hints: Hints::default(), definition: None }
     }
 }
 

@@ -14,9 +14,6 @@ pub use hosts::{for_hosts, host_problems, tool_name_problem, without_null, witho
 /// Marks an argument for which null means something other than leaving it out.
 pub const CLEARABLE: &str = "x-clearable";
 
-/// Marks the type of a context value that confines its holder. See [`FromContext`](crate::FromContext).
-pub const CONFINES: &str = "x-confines";
-
 /// The schema of what deserializes as `T`, with `T` itself at the root.
 pub fn input_of<T: JsonSchema>() -> Value {
     let mut generator = input_generator();

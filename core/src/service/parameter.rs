@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::signature::Signature;
 use crate::call::read_argument;
 use crate::db::{Db, Tx};
-use crate::{Call, ContextSpec, FromContext, Object, Patch, Result, Selection, schema};
+use crate::{Call, Confined, ContextSpec, FromContext, Object, Patch, Result, Selection, schema};
 
 /// A type that a service method can take.
 #[diagnostic::on_unimplemented(
@@ -79,11 +79,20 @@ impl<T: DeserializeOwned + JsonSchema> Parameter for FromContext<T> {
     const SOURCE: Source = Source::Server;
 
     fn declare(signature: &mut Signature, name: &str) {
-        signature.context(ContextSpec {
-            name: name.into(),
-            schema: schema::input_of::<T>(),
-            required: !accepts_null::<T>(),
-        });
+        signature.context(context_spec::<T>(name));
+    }
+
+    fn extract(call: &Call, name: &str) -> Result<Self> {
+        call.context(name).map(Self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Parameter for Confined<T> {
+    const SOURCE: Source = Source::Server;
+
+    fn declare(signature: &mut Signature, name: &str) {
+        signature.context(ContextSpec { confines: true, ..context_spec::<T>(name) });
     }
 
     fn extract(call: &Call, name: &str) -> Result<Self> {
@@ -138,6 +147,10 @@ impl Parameter for Selection {
     fn extract(call: &Call, _: &str) -> Result<Self> {
         Ok(call.selection().clone())
     }
+}
+
+fn context_spec<T: DeserializeOwned + JsonSchema>(name: &str) -> ContextSpec {
+    ContextSpec { name: name.into(), schema: schema::input_of::<T>(), required: !accepts_null::<T>(), confines: false }
 }
 
 fn accepts_null<T: DeserializeOwned>() -> bool {

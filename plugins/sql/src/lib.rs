@@ -26,10 +26,10 @@ fn sql(settings: Settings) -> Result<Plugin> {
         for (name, definition) in settings.sql {
             match prepare::tool(&db, &name, definition).await? {
                 Ok(tool) => plugin = plugin.tool(tool),
-                Err(own) => faults.extend(own.iter().map(|(key, fault)| format!("settings.sql.{name}.{key}: {fault}"))),
+                Err(own) => faults.extend(own.iter().map(|(key, fault)| (format!("sql.{name}.{key}"), fault.clone()))),
             }
         }
-        if faults.is_empty() { Ok(plugin) } else { Err(Error::invalid(faults.join("\n"))) }
+        if faults.is_empty() { Ok(plugin) } else { Err(Error::settings(faults)) }
     }))
 }
 

@@ -36,7 +36,12 @@ impl SqlTool {
         let mut required = Vec::new();
         for (name, parameter) in &parameters {
             if parameter.context {
-                spec.context.push(ContextSpec { name: name.clone(), schema: parameter.schema(), required: true });
+                spec.context.push(ContextSpec {
+                    name: name.clone(),
+                    schema: parameter.schema(),
+                    required: true,
+                    confines: true,
+                });
             } else {
                 spec.input["properties"][name] = parameter.schema();
                 required.extend(parameter.is_required().then(|| name.clone()));

@@ -145,7 +145,7 @@ impl CallerReport {
             }
         });
         let apps = reaches.filter(|reach| reach.may_approve || !reach.tools.is_empty()).collect();
-        Self { id: caller.id.clone(), apps }
+        Self { id: caller.id.to_string(), apps }
     }
 
     fn text(&self) -> String {

@@ -1,23 +1,99 @@
 //! Who is calling, and what they may do.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use toolrack_core::Object;
 
 /// An authenticated caller.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Caller {
-    /// `key:NAME`, `oauth:ISSUER:SUBJECT`, `local`, `anonymous`, `console`, `operator:USER` or `application:NAME`.
-    pub id: String,
+    /// Who it is.
+    pub id: CallerId,
     /// Where context values come from by default.
     pub claims: Object,
     /// When the credential ends.
-    #[serde(skip)]
     pub expires_at: Option<SystemTime>,
     pub(crate) grant: Grant,
+}
+
+/// Who a caller is. Logs and records have it as text, such as `key:NAME`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum CallerId {
+    /// `key:NAME`: the holder of an API key.
+    Key(String),
+    /// `oauth:ISSUER:SUBJECT`: the holder of an access token.
+    OAuth {
+        /// Who issued the token.
+        issuer: String,
+        /// Whom it was issued to.
+        subject: String,
+    },
+    /// `local`: the caller on stdio, and on loopback without `[auth]`.
+    Local,
+    /// `anonymous`: a caller with no credential.
+    Anonymous,
+    /// `console`: the holder of the console link.
+    Console,
+    /// `operator:USER`: the OS user who runs the command line.
+    Operator(String),
+    /// `application:NAME`: someone whom an application that embeds toolrack vouches for.
+    Application(String),
+}
+
+impl fmt::Display for CallerId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Key(name) => write!(formatter, "key:{name}"),
+            Self::OAuth { issuer, subject } => write!(formatter, "oauth:{issuer}:{subject}"),
+            Self::Local => formatter.write_str("local"),
+            Self::Anonymous => formatter.write_str("anonymous"),
+            Self::Console => formatter.write_str("console"),
+            Self::Operator(user) => write!(formatter, "operator:{user}"),
+            Self::Application(name) => write!(formatter, "application:{name}"),
+        }
+    }
+}
+
+impl Serialize for CallerId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A caller as a held call stores it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredCaller {
+    id: String,
+    claims: Object,
+    grant: Grant,
+}
+
+impl StoredCaller {
+    pub(crate) fn new(caller: &Caller) -> Self {
+        Self { id: caller.id.to_string(), claims: caller.claims.clone(), grant: caller.grant.clone() }
+    }
+
+    /// An issuer and a subject may both have colons, so only a token of a known `issuer` can be read.
+    pub(crate) fn read(self, issuer: Option<&str>) -> Option<Caller> {
+        let id = match self.id.split_once(':').unwrap_or((&self.id, "")) {
+            ("key", name) => CallerId::Key(name.into()),
+            ("oauth", rest) => CallerId::OAuth {
+                issuer: issuer?.into(),
+                subject: rest.strip_prefix(issuer?)?.strip_prefix(':')?.into(),
+            },
+            ("local", "") => CallerId::Local,
+            ("anonymous", "") => CallerId::Anonymous,
+            ("console", "") => CallerId::Console,
+            ("operator", user) => CallerId::Operator(user.into()),
+            ("application", name) => CallerId::Application(name.into()),
+            _ => return None,
+        };
+        Some(Caller::new(id, self.claims, self.grant))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,31 +109,32 @@ pub(crate) enum Grant {
 impl Caller {
     /// The holder of a verified OAuth access token.
     pub fn token(issuer: &str, subject: &str, scopes: &[String], claims: Object, expires_at: SystemTime) -> Self {
-        Self { expires_at: Some(expires_at), ..Self::with_scopes(format!("oauth:{issuer}:{subject}"), scopes, claims) }
+        let id = CallerId::OAuth { issuer: issuer.into(), subject: subject.into() };
+        Self { expires_at: Some(expires_at), ..Self::with_scopes(id, scopes, claims) }
     }
 
     /// Someone whom the application that embeds toolrack vouches for.
     pub fn application(name: &str, scopes: &[String], claims: Object) -> Self {
-        Self::with_scopes(format!("application:{name}"), scopes, claims)
+        Self::with_scopes(CallerId::Application(name.into()), scopes, claims)
     }
 
     /// Whoever runs the command line. They can write the database anyway, so they may do anything.
     pub fn operator(os_user: &str) -> Self {
-        Self::new(format!("operator:{os_user}"), Object::new(), Grant::Operator)
+        Self::new(CallerId::Operator(os_user.into()), Object::new(), Grant::Operator)
     }
 
     /// The holder of the console link that a server without `[auth]` prints.
     pub fn console(claims: Object) -> Self {
-        Self::new("console".into(), claims, Grant::Operator)
+        Self::new(CallerId::Console, claims, Grant::Operator)
     }
 
     /// A caller with these scopes, and the `APP:read` that each `APP:write` implies.
-    pub fn with_scopes(id: String, scopes: &[String], claims: Object) -> Self {
+    pub fn with_scopes(id: CallerId, scopes: &[String], claims: Object) -> Self {
         let implied = scopes.iter().filter_map(|scope| Some(format!("{}:read", scope.strip_suffix(":write")?)));
         Self::new(id, claims, Grant::Scopes(Arc::new(scopes.iter().cloned().chain(implied).collect())))
     }
 
-    pub(crate) fn new(id: String, claims: Object, grant: Grant) -> Self {
+    pub(crate) fn new(id: CallerId, claims: Object, grant: Grant) -> Self {
         Self { id, claims, expires_at: None, grant }
     }
 

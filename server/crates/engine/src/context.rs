@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
 use toolrack_core::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
-use toolrack_core::schema::{CONFINES, alternatives};
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
 
 use crate::Request;
@@ -30,8 +29,8 @@ impl ContextRules {
             let shapes = shapes.entry(context.name.clone()).or_default();
             if !shapes.iter().any(|shape| shape.is_for(&context.schema)) {
                 shapes.push(Shape::exact(context.schema.clone()));
-                confining.extend(confines(context).then(|| context.name.clone()));
             }
+            confining.extend(confines(context).then(|| context.name.clone()));
         }
         let extractor = CONTEXT_EXTRACTORS.iter().find(|known| Some(known.name) == config.context_extractor.as_deref());
         Self { listed: config.context.clone(), extractor, shapes, confining }
@@ -95,15 +94,24 @@ impl ContextRules {
     }
 }
 
-/// Whether a context value's type says that it confines its holder.
+/// A type may also say so in its schema, with `x-confines`, and to ignore that would be a leak.
 pub(crate) fn confines(context: &ContextSpec) -> bool {
-    let schema = &context.schema;
-    alternatives(schema, schema).into_iter().chain([schema]).any(|schema| schema[CONFINES] == true)
+    fn is_marked(schema: &Value) -> bool {
+        match schema {
+            Value::Object(keywords) => schema["x-confines"] == true || keywords.values().any(is_marked),
+            Value::Array(schemas) => schemas.iter().any(is_marked),
+            _ => false,
+        }
+    }
+    context.confines || is_marked(&context.schema)
 }
 
 fn extract(extractor: &ContextExtractor, request: &Request) -> Result<Object> {
-    let request =
-        ContextRequest { caller: &request.caller.id, claims: &request.caller.claims, headers: &request.headers };
+    let request = ContextRequest {
+        caller: &request.caller.id.to_string(),
+        claims: &request.caller.claims,
+        headers: &request.headers,
+    };
     caught(|| (extractor.extract)(&request))
 }
 

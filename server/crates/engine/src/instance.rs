@@ -14,7 +14,7 @@ use crate::caller::Grant;
 use crate::rack::Shared;
 use crate::rate::RateLimit;
 use crate::store::Stores;
-use crate::{App, Caller, ToolEntry, View};
+use crate::{App, Caller, CallerId, ToolEntry, View};
 
 /// How many distinct views are kept. Tokens can carry any mix of scopes, so there must be a cap.
 const VIEWS: usize = 64;
@@ -46,7 +46,7 @@ impl Instance {
         let auth = config.auth.as_ref();
         let anonymous = auth.and_then(|auth| auth.anonymous.as_ref());
         let keys = auth.into_iter().flat_map(|auth| &auth.keys).map(|(name, key)| {
-            (key.sha256, Arc::new(Caller::with_scopes(format!("key:{name}"), &key.scopes, key.claims.clone())))
+            (key.sha256, Arc::new(Caller::with_scopes(CallerId::Key(name.clone()), &key.scopes, key.claims.clone())))
         });
         // A reload must not hand every caller a fresh allowance.
         let rate_limit = config.limits.calls_per_minute.map(|per_minute| {
@@ -55,9 +55,9 @@ impl Instance {
         });
         Self {
             tools: on_mcp.map(|tool| (tool.name.clone(), tool.clone())).collect(),
-            local: Arc::new(Caller::new("local".into(), config.local.claims.clone(), Grant::Local)),
+            local: Arc::new(Caller::new(CallerId::Local, config.local.claims.clone(), Grant::Local)),
             anonymous: anonymous.map(|anonymous| {
-                Arc::new(Caller::with_scopes("anonymous".into(), &anonymous.scopes, Default::default()))
+                Arc::new(Caller::with_scopes(CallerId::Anonymous, &anonymous.scopes, Default::default()))
             }),
             keys: keys.collect(),
             views: Cache::new(VIEWS),
@@ -125,14 +125,18 @@ impl Instance {
     /// What this config makes of someone who called under an earlier one, if it still knows them.
     /// The holder of a token keeps its scopes for as long as its issuer is trusted.
     pub fn recognize(&self, earlier: &Caller) -> Option<Arc<Caller>> {
-        let oauth = self.config.auth.as_ref().and_then(|auth| auth.oauth.as_ref());
-        if earlier.grant == Grant::Operator
-            || earlier.id.starts_with("application:")
-            || oauth.is_some_and(|oauth| earlier.id.starts_with(&format!("oauth:{}:", oauth.issuer)))
-        {
-            return Some(Arc::new(earlier.clone()));
+        let same = || Arc::new(earlier.clone());
+        match &earlier.id {
+            CallerId::Key(_) => self.key_holders().find(|caller| caller.id == earlier.id).cloned(),
+            CallerId::OAuth { issuer, .. } => (self.issuer() == Some(issuer)).then(same),
+            CallerId::Local => Some(self.local()),
+            CallerId::Anonymous => self.anonymous(),
+            CallerId::Console | CallerId::Operator(_) | CallerId::Application(_) => Some(same()),
         }
-        self.key_holders().chain([&self.local]).chain(&self.anonymous).find(|caller| caller.id == earlier.id).cloned()
+    }
+
+    pub(crate) fn issuer(&self) -> Option<&str> {
+        Some(&self.config.auth.as_ref()?.oauth.as_ref()?.issuer)
     }
 
     pub(crate) fn timeout(&self) -> Duration {

@@ -23,12 +23,12 @@ mod upkeep;
 mod view;
 
 pub use approvals::{Approval, ApprovalFilter};
-pub use caller::Caller;
+pub use caller::{Caller, CallerId};
 pub use catalogue::{App, IDEMPOTENCY_KEY, PromptEntry, ResourceEntry, ToolEntry};
 pub use failure::Failure;
 pub use instance::Instance;
 pub use pipeline::held::{held_reply, held_schema};
-pub use pipeline::{Admitted, Reply, Suggest};
+pub use pipeline::{Admitted, CallResult, CompletionTarget};
 pub use plan::{Factories, Plan};
 pub use rack::{Options, Rack};
 pub use records::{AuditFilter, AuditRow, Listing};

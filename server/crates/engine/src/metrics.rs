@@ -10,7 +10,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::Surface;
-use crate::catalogue::Gate;
+use crate::catalogue::Callable;
 
 const BUCKETS: [f64; 11] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 
@@ -45,14 +45,18 @@ impl Metrics {
         Self { registry, calls, seconds, refusals }
     }
 
-    pub(crate) fn record(&self, gate: &Gate, surface: Surface, outcome: &'static str, duration: Duration) {
+    pub(crate) fn record(&self, callable: &Callable, surface: Surface, outcome: &'static str, duration: Duration) {
         let look_up = || {
-            let labels =
-                Labels { app: gate.home.app.clone(), tool: gate.name.clone(), surface: surface.as_str(), outcome };
+            let labels = Labels {
+                app: callable.state.name.clone(),
+                tool: callable.name.clone(),
+                surface: surface.as_str(),
+                outcome,
+            };
             (self.calls.get_or_create_owned(&labels), self.seconds.get_or_create_owned(&labels))
         };
         let (calls, seconds) = match outcome {
-            "ok" => gate.successes.0[surface as usize].get_or_init(look_up),
+            "ok" => callable.successes.0[surface as usize].get_or_init(look_up),
             _ => &look_up(),
         };
         calls.inc();

@@ -7,11 +7,11 @@ use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota};
 use toolrack_core::Error;
 
-use crate::{Caller, Failure};
+use crate::{Caller, CallerId, Failure};
 
 pub(crate) struct RateLimit {
     pub(crate) per_minute: NonZeroU32,
-    callers: DefaultKeyedRateLimiter<String>,
+    callers: DefaultKeyedRateLimiter<CallerId>,
 }
 
 impl RateLimit {

@@ -99,19 +99,22 @@ impl Request {
         traceparent(&self.headers)
     }
 
-    /// Makes a failure safe to show: an internal error's text goes to the log instead.
+    /// Makes a failure safe to show: its cause goes to the log instead.
     pub fn conceal(&self, failure: impl Into<Failure>) -> Failure {
         match failure.into() {
-            Failure::Error(error) if !error.is_expected() && *error.message() != self.internal_message() => {
-                tracing::error!(request_id = %self.id, traceparent = self.traceparent(), cause = error.message(), "internal error");
-                Error::internal(self.internal_message()).into()
-            }
+            Failure::Error(error) => self.conceal_error(error).into(),
             failure => failure,
         }
     }
 
-    fn internal_message(&self) -> String {
-        format!("Internal error. Give the operator this request id: {}.", self.id)
+    pub(crate) fn conceal_error(&self, mut error: Error) -> Error {
+        let traceparent = self.traceparent();
+        match error.conceal(self.id) {
+            Some(cause) if error.is_expected() => tracing::info!(request_id = %self.id, traceparent, cause, "error"),
+            Some(cause) => tracing::error!(request_id = %self.id, traceparent, cause, "internal error"),
+            None => {}
+        }
+        error
     }
 }
 

@@ -7,7 +7,7 @@ use rmcp::model::{
     PromptListChangedNotification, ResourceListChangedNotification, ServerNotification, ToolListChangedNotification,
 };
 use tokio::sync::watch;
-use toolrack_engine::{Caller, Instance, Rack, View};
+use toolrack_engine::{Caller, CallerId, Instance, Rack, View};
 
 use crate::exchange::Exchange;
 use crate::listing::{Prompts, Resources, Tools};
@@ -25,7 +25,7 @@ pub(crate) struct Admission {
 impl Admission {
     pub(crate) fn of(exchange: &Exchange) -> Self {
         let request = &exchange.request;
-        let is_local = request.caller.id == request.instance.local().id;
+        let is_local = request.caller.id == CallerId::Local;
         Self {
             caller: request.caller.clone(),
             app: request.only_app.as_ref().map(|app| app.name.clone()),
@@ -54,7 +54,8 @@ impl Admission {
 }
 
 fn key_digest(instance: &Instance, caller: &Caller) -> Option<[u8; 32]> {
-    Some(instance.config.auth.as_ref()?.keys.get(caller.id.strip_prefix("key:")?)?.sha256)
+    let CallerId::Key(name) = &caller.id else { return None };
+    Some(instance.config.auth.as_ref()?.keys.get(name)?.sha256)
 }
 
 /// Waits until the latest admission has expired, or a reload has taken it away.

@@ -90,7 +90,7 @@ impl Conversation {
     where
         F: Future<Output = Result<T, Failure>>,
     {
-        let mut request_state = RequestState::open(round_trip, &self.exchange.request.caller.id)?;
+        let mut request_state = RequestState::open(round_trip, &self.exchange.request.caller.id.to_string())?;
         for _ in 0..MAX_ROUND_TRIPS {
             let mut request = self.exchange.request.clone();
             request.client = Some(self.clone());

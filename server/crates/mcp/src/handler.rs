@@ -11,7 +11,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use toolrack_core::{ErrorKind, Object};
-use toolrack_engine::{Failure, Rack, Suggest};
+use toolrack_engine::{CompletionTarget, Failure, Rack};
 
 use crate::changes::{Admission, ListWatcher, admission_ended};
 use crate::connection::Connection;
@@ -43,7 +43,7 @@ impl Handler {
     /// A slot for a request that stays open, and a token that fires when it must end.
     pub(crate) fn open_slot(&self, exchange: &Exchange) -> (Slot, CancellationToken) {
         let end = self.closing.child_token();
-        (self.slots.open(&exchange.request.caller.id, end.clone()), end)
+        (self.slots.open(&exchange.request.caller.id.to_string(), end.clone()), end)
     }
 
     fn conversation(&self, exchange: &Arc<Exchange>, context: &Context) -> Arc<Conversation> {
@@ -208,8 +208,8 @@ impl ServerHandler for Handler {
         let earlier = request.context.and_then(|context| context.arguments).unwrap_or_default();
         let others: Object = earlier.into_iter().map(|(name, value)| (name, Value::String(value))).collect();
         let target = match &request.r#ref {
-            Reference::Prompt(prompt) => Suggest::Prompt(&prompt.name),
-            Reference::Resource(template) => Suggest::Resource(&template.uri),
+            Reference::Prompt(prompt) => CompletionTarget::Prompt(&prompt.name),
+            Reference::Resource(template) => CompletionTarget::Resource(&template.uri),
             _ => return Err(ErrorData::invalid_params("Only prompts and resource templates have completion.", None)),
         };
         let values = exchange.request.complete(target, &request.argument.name, &request.argument.value, others).await;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rmcp::model::CallToolResult;
 use serde_json::Value;
 use toolrack_core::{Object, schema};
-use toolrack_engine::{Caller, Failure, Instance, Reply, Request, Surface, ToolEntry, View};
+use toolrack_engine::{CallResult, Caller, Failure, Instance, Request, Surface, ToolEntry, View};
 
 use crate::exchange::{Exchange, Refusal};
 use crate::output::{Shape, ToolResult};
@@ -84,8 +84,8 @@ impl McpTool {
             Self::BuiltIn(name) => return Box::pin(built_in::call(name, request, view, arguments)).await,
         };
         let result = match request.call(tool, arguments).await? {
-            Reply::Value(json) => ToolResult::of(json, shape),
-            Reply::Held { approval_id } => ToolResult::held(&approval_id),
+            CallResult::Value(json) => ToolResult::of(json, shape),
+            CallResult::Held { approval_id } => ToolResult::held(&approval_id),
         };
         Ok(CallOutput { result, refusal: None })
     }

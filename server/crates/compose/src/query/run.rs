@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures_util::future::join_all;
 use toolrack_core::{Error, ErrorKind};
-use toolrack_engine::{Admitted, Failure, Reply, Request};
+use toolrack_engine::{Admitted, CallResult, Failure, Request};
 
 use super::plan::Step;
 use super::projection::Fault;
@@ -41,10 +41,10 @@ pub(super) async fn run(request: &Request, steps: &[Step], calls: Vec<Admitted>,
 }
 
 /// Projects a value at once, so that a query never holds more than `room` bytes of them.
-fn settle(request: &Request, step: &Step, result: Result<Reply, Failure>, room: &AtomicUsize) -> Outcome {
+fn settle(request: &Request, step: &Step, result: Result<CallResult, Failure>, room: &AtomicUsize) -> Outcome {
     let value = match result {
-        Ok(Reply::Value(value)) => value,
-        Ok(Reply::Held { approval_id }) => return Outcome::Held(approval_id),
+        Ok(CallResult::Value(value)) => value,
+        Ok(CallResult::Held { approval_id }) => return Outcome::Held(approval_id),
         Err(failure) => return Outcome::Failed(explain(&failure)),
     };
     match step.projection.apply(&value, room.load(Ordering::Relaxed)) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolrack_compose::Answer;
 use toolrack_config::{Draft, Problems};
 use toolrack_db::testing::Scratch;
-use toolrack_engine::{Caller, Options, Rack, Request, Surface};
+use toolrack_engine::{Caller, CallerId, Options, Rack, Request, Surface};
 
 pub(crate) struct Server {
     rack: Rack,
@@ -43,7 +43,7 @@ impl Server {
     /// From now on, calls come from a caller with these scopes and no claims.
     pub(crate) fn call_with(&mut self, scopes: &[&str]) {
         let scopes: Vec<String> = scopes.iter().map(ToString::to_string).collect();
-        self.caller = Arc::new(Caller::with_scopes("key:test".into(), &scopes, <_>::default()));
+        self.caller = Arc::new(Caller::with_scopes(CallerId::Key("test".into()), &scopes, <_>::default()));
     }
 
     pub(crate) fn request(&self) -> Request {

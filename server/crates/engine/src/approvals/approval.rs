@@ -11,7 +11,7 @@ use super::HELD_CALLS;
 use crate::App;
 use crate::catalogue::InboxEntry;
 use crate::records::held::Held;
-use crate::records::involved::Involved;
+use crate::records::participants::Participants;
 use crate::store::Store;
 
 /// A held call, or an item of a plugin's inbox.
@@ -77,8 +77,14 @@ impl Approval {
         }
     }
 
-    pub(super) fn of_item(store: &Store, app: &App, inbox: &InboxEntry, item: Item, involved: Involved) -> Self {
-        let mut requesters = involved.requesters.into_iter();
+    pub(super) fn of_item(
+        store: &Store,
+        app: &App,
+        inbox: &InboxEntry,
+        item: Item,
+        participants: Participants,
+    ) -> Self {
+        let mut requesters = participants.requesters.into_iter();
         Self {
             id: ApprovalId { database: &store.name, source: &inbox.spec.name, number: item.id }.to_string(),
             app: app.name.to_string(),
@@ -92,7 +98,7 @@ impl Approval {
             facts: item.facts,
             decided_at: item.decided_at,
             decided_by: item.decided_by,
-            reason: involved.reason,
+            reason: participants.reason,
             result: None,
             error: None,
         }

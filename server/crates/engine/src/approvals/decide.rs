@@ -12,7 +12,7 @@ use crate::pipeline::mutation::Mutation;
 use crate::pipeline::{guarded, outside};
 use crate::records::audit::Entry;
 use crate::records::held::{self, Held};
-use crate::records::{involved, now};
+use crate::records::{now, participants};
 use crate::store::Store;
 use crate::{App, Failure, Request, Surface};
 
@@ -26,10 +26,10 @@ impl Request {
             let outcome = request.decide_now(&id, &verdict).await.map_err(|failure| request.conceal(failure));
             let error = outcome.as_ref().err().map(ToString::to_string);
             let approved = verdict == Verdict::Approve;
-            tracing::info!(request_id = %request.id, caller = request.caller.id, approval = id, approved, error, "decision");
+            tracing::info!(request_id = %request.id, caller = %request.caller.id, approval = id, approved, error, "decision");
             outcome
         };
-        self.detach(self.take_place()?, decision).await
+        self.detach(self.take_permit()?, decision).await
     }
 
     async fn decide_now(&self, id: &str, verdict: &Verdict) -> Result<Approval, Failure> {
@@ -80,22 +80,23 @@ impl Deciding<'_> {
             .filter(|(app, _)| request.caller.has(&app.approve_scope()));
         let (app, inbox) = allowed.min_by_key(|(app, _)| !app.writable).ok_or_else(|| self.unknown())?;
         let item = request.find_item(app, inbox, &tx, number).await?.ok_or_else(|| self.unknown())?;
-        self.check(app, item.status, &involved::find(&tx, self.id.source, number).await?.requesters)?;
+        self.check(app, item.status, &participants::find(&tx, self.id.source, number).await?.requesters)?;
 
-        let decision = Decision { id: number, verdict: self.verdict.clone(), by: request.caller.id.clone(), at: now() };
+        let decision =
+            Decision { id: number, verdict: self.verdict.clone(), by: request.caller.id.to_string(), at: now() };
         let call = request.inbox_call(app, inbox, &tx, Some(&tx))?;
         guarded(request.instance.timeout(), async { inbox.handler.decide(call, decision).await }).await?;
         if let Verdict::Reject { reason } = self.verdict {
-            involved::add_rejecter(&tx, self.id.source, number, &request.caller.id, reason).await?;
+            participants::add_rejecter(&tx, self.id.source, number, &request.caller.id.to_string(), reason).await?;
         }
         let arguments = serde_json::to_string(&item.arguments)?;
         self.audit(&tx, app, &inbox.spec.tool, arguments, request.approver_confinement(app)?).await?;
 
         // Read before the commit: once that succeeds, nothing may fail.
         let decided = request.find_item(app, inbox, &tx, number).await?.unwrap_or(item);
-        let involved = involved::find(&tx, self.id.source, number).await?;
+        let participants = participants::find(&tx, self.id.source, number).await?;
         transaction.commit().await?;
-        Ok(Approval::of_item(self.store, app, inbox, decided, involved))
+        Ok(Approval::of_item(self.store, app, inbox, decided, participants))
     }
 
     async fn held_call(&self, transaction: Transaction) -> Result<Approval> {
@@ -112,7 +113,15 @@ impl Deciding<'_> {
         self.audit(&tx, app, &call.tool, call.arguments.to_string(), call.confinement.clone()).await?;
         let error = match mutation.execute(&tx, None).await {
             Ok(value) => {
-                held::close(&tx, call.id, Status::Approved, &self.request.caller.id, Some(value.get()), None).await?;
+                held::close(
+                    &tx,
+                    call.id,
+                    Status::Approved,
+                    &self.request.caller.id.to_string(),
+                    Some(value.get()),
+                    None,
+                )
+                .await?;
                 return self.commit(transaction).await;
             }
             // Nothing was done and a later try may work, so it stays pending.
@@ -158,7 +167,7 @@ impl Deciding<'_> {
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => (Status::Approved, None, Some(error.message())),
             Err(error) => (Status::Failed, None, Some(error.message())),
         };
-        held::close(&tx, self.id.number, status, &self.request.caller.id, result, note).await
+        held::close(&tx, self.id.number, status, &self.request.caller.id.to_string(), result, note).await
     }
 
     async fn pending_call(&self, tx: &Tx) -> Result<(&Arc<App>, Held)> {
@@ -173,20 +182,27 @@ impl Deciding<'_> {
         let refuse = |why: &str| {
             Error::conflict(format!("{} cannot run: {why}. Reject it, or restore that and approve again.", self.id))
         };
-        let sealed = call.unseal()?;
+        let sealed = call.stored_call()?;
         let tool = app.tools.iter().find(|tool| tool.spec.service == sealed.service && tool.spec.name == call.tool);
         let tool = tool
             .filter(|tool| tool.spec.kind.writes())
             .ok_or_else(|| refuse("the config no longer offers its tool"))?;
-        let caller = self.request.instance.recognize(&sealed.caller).filter(|caller| caller.has_all(&tool.scopes));
-        let caller = caller.filter(|caller| caller.claims == sealed.caller.claims);
+        let instance = &self.request.instance;
+        let caller = sealed.caller.read(instance.issuer()).and_then(|earlier| {
+            instance
+                .recognize(&earlier)
+                .filter(|caller| caller.has_all(&tool.scopes) && caller.claims == earlier.claims)
+        });
         let caller = caller.ok_or_else(|| refuse("its requester no longer has the credential, scopes or claims"))?;
         let context = serde_json::from_str(&call.context)?;
-        if !app.home.context.is_satisfied_by(&tool.gate.context, &context) {
+        if !app.state.context.is_satisfied_by(&tool.callable.context, &context) {
             return Err(refuse("the config now requires a context value that it was made without"));
         }
-        let arguments =
-            tool.gate.input.admit(sealed.arguments).map_err(|_| refuse("its tool no longer takes these arguments"))?;
+        let arguments = tool
+            .callable
+            .input
+            .admit(sealed.arguments)
+            .map_err(|_| refuse("its tool no longer takes these arguments"))?;
         let request = Request {
             id: self.request.id,
             ..Request::new(self.request.instance.clone(), caller, self.request.surface)
@@ -198,7 +214,7 @@ impl Deciding<'_> {
         if !app.writable {
             return Err(writes_are_off());
         }
-        if requesters.contains(&self.request.caller.id) {
+        if requesters.contains(&self.request.caller.id.to_string()) {
             return Err(Error::forbidden(format!("You requested {}, so someone else must decide it.", self.id)));
         }
         let state = match status {
@@ -219,7 +235,7 @@ impl Deciding<'_> {
         result: Option<&str>,
         note: Option<&str>,
     ) -> Result<()> {
-        held::close(tx, call.id, status, &self.request.caller.id, result, note).await?;
+        held::close(tx, call.id, status, &self.request.caller.id.to_string(), result, note).await?;
         self.audit(tx, app, &call.tool, call.arguments.to_string(), call.confinement.clone()).await
     }
 

@@ -19,8 +19,8 @@ use crate::catalogue::InboxEntry;
 use crate::pipeline::guarded;
 use crate::pipeline::mutation::Mutation;
 use crate::records::held::Held;
-use crate::records::involved::Involved;
-use crate::records::{self, Pager, held, involved};
+use crate::records::participants::Participants;
+use crate::records::{self, Pager, held, participants};
 use crate::store::Store;
 use crate::{App, Failure, Listing, Request};
 
@@ -44,7 +44,8 @@ pub struct ApprovalFilter {
 /// Holds a call in its own transaction, and returns its approval id.
 pub(crate) async fn hold(mutation: &Mutation, tx: &Tx) -> Result<String> {
     let number = held::add(tx, mutation).await?;
-    let id = ApprovalId { database: &mutation.tool.gate.home.store()?.name, source: HELD_CALLS, number }.to_string();
+    let id =
+        ApprovalId { database: &mutation.tool.callable.state.store()?.name, source: HELD_CALLS, number }.to_string();
     mutation.audit_entry("held", Some(&id)).write(tx).await?;
     Ok(id)
 }
@@ -68,7 +69,7 @@ impl Request {
         // Two apps may have one plugin on one database; its items are listed once.
         let mut listed = HashSet::new();
         for app in apps {
-            let Some(store) = &app.home.store else { continue };
+            let Some(store) = &app.state.store else { continue };
             let db = store.database.reader();
             let page =
                 |pager: &Pager<_>, source: &str| Filter { status, up_to: pager.up_to(source), limit: pager.to_fetch() };
@@ -84,11 +85,11 @@ impl Request {
                 let source = format!("{}.{}", app.name, inbox.spec.name);
                 let mut approvals = Vec::new();
                 for item in self.list_items(app, inbox, &db, page(&pager, &source)).await? {
-                    let involved = involved_in(store, inbox, item.id).await?;
+                    let participants = participants_of(store, inbox, item.id).await?;
                     approvals.push((
                         item.id,
                         item.created_at.clone(),
-                        Approval::of_item(store, app, inbox, item, involved),
+                        Approval::of_item(store, app, inbox, item, participants),
                     ));
                 }
                 pager.add(&source, approvals);
@@ -107,12 +108,13 @@ impl Request {
             return call.map(|call| Approval::of_call(store, call)).ok_or_else(|| unknown(id));
         }
         for (app, inbox) in self.inboxes(store, parsed.source) {
-            let involved = involved_in(store, inbox, parsed.number).await?;
-            let is_requester = involved.requesters.contains(&self.caller.id) && self.caller.has(&app.read_scope());
+            let participants = participants_of(store, inbox, parsed.number).await?;
+            let is_requester =
+                participants.requesters.contains(&self.caller.id.to_string()) && self.caller.has(&app.read_scope());
             if (is_requester || self.caller.has(&app.approve_scope()))
                 && let Some(item) = self.find_item(app, inbox, &db, parsed.number).await?
             {
-                return Ok(Approval::of_item(store, app, inbox, item, involved));
+                return Ok(Approval::of_item(store, app, inbox, item, participants));
             }
         }
         Err(unknown(id))
@@ -121,10 +123,11 @@ impl Request {
     /// One key may serve many people behind a proxy, so the context must be the same too.
     fn requested(&self, call: &Held) -> bool {
         let app = self.apps().find(|app| *app.name == call.app && self.caller.has(&app.read_scope()));
-        let tools = app.into_iter().flat_map(|app| &app.tools).filter(|tool| *tool.gate.name == call.tool);
-        let mut contexts = tools.filter_map(|tool| tool.gate.home.context.resolve(&tool.gate.context, self).ok());
-        let is_hidden = app.is_some_and(|app| app.tools.iter().all(|tool| *tool.gate.name != call.tool));
-        call.caller == self.caller.id
+        let tools = app.into_iter().flat_map(|app| &app.tools).filter(|tool| *tool.callable.name == call.tool);
+        let mut contexts =
+            tools.filter_map(|tool| tool.callable.state.context.resolve(&tool.callable.context, self).ok());
+        let is_hidden = app.is_some_and(|app| app.tools.iter().all(|tool| *tool.callable.name != call.tool));
+        call.caller == self.caller.id.to_string()
             && (contexts.any(|context| records::canonical(context.into()) == call.context)
                 || is_hidden && call.context == "{}")
     }
@@ -158,16 +161,16 @@ impl Request {
 
     fn apps_on(&self, store: &Store) -> impl Iterator<Item = &Arc<App>> + use<'_> {
         let name = store.name.clone();
-        self.apps().filter(move |app| app.home.store.as_ref().is_some_and(|own| own.name == name))
+        self.apps().filter(move |app| app.state.store.as_ref().is_some_and(|own| own.name == name))
     }
 
     pub(crate) fn approver_confinement(&self, app: &App) -> Result<String> {
-        Ok(app.home.context.confinement(&self.approver_context(app, &app.confining)?))
+        Ok(app.state.context.confinement(&self.approver_context(app, &app.confining)?))
     }
 
     /// The operator sees everything, so no context is asked of them.
     fn approver_context(&self, app: &App, wanted: &[ContextSpec]) -> Result<Object> {
-        if self.caller.grant == Grant::Operator { Ok(Object::new()) } else { app.home.context.resolve(wanted, self) }
+        if self.caller.grant == Grant::Operator { Ok(Object::new()) } else { app.state.context.resolve(wanted, self) }
     }
 
     fn locate<'a>(&self, id: &'a str) -> Result<(&Store, ApprovalId<'a>)> {
@@ -198,11 +201,11 @@ impl Request {
     }
 }
 
-async fn involved_in(store: &Store, inbox: &InboxEntry, item: i64) -> Result<Involved> {
+async fn participants_of(store: &Store, inbox: &InboxEntry, item: i64) -> Result<Participants> {
     if !records::exist(&store.database).await? {
-        return Ok(Involved::default());
+        return Ok(Participants::default());
     }
-    involved::find(&store.database.reader(), &inbox.spec.name, item).await
+    participants::find(&store.database.reader(), &inbox.spec.name, item).await
 }
 
 fn parse_status(status: Option<&str>) -> Result<Option<Status>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 use toolrack_core::{Kind, Route, Spec, Tool, ToolSpec, Verb};
 
-use super::{App, Gate, Home, IDEMPOTENCY_KEY, InboxEntry, PromptEntry, ResourceEntry, ToolEntry};
+use super::{App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PromptEntry, ResourceEntry, ToolEntry};
 use crate::Options;
 use crate::arguments::{Shape, close};
 use crate::context::{ContextRules, confines};
@@ -16,15 +16,15 @@ impl App {
     pub(crate) fn new(planned: PlannedApp, stores: &Stores, options: Options) -> Self {
         let config = &planned.config;
         let store = planned.records_database().and_then(|name| stores.get(name));
-        let home = Arc::new(Home {
-            app: planned.name.as_str().into(),
+        let state = Arc::new(AppState {
+            name: planned.name.as_str().into(),
             context: ContextRules::new(config, planned.specs()),
             db: store.filter(|_| config.database.is_some()).map(|store| store.database.reader()),
             store: store.cloned(),
         });
         let descriptions: Vec<_> = planned.plugins.iter().map(|planned| planned.factory.description()).collect();
         let mut app = Self {
-            name: home.app.clone(),
+            name: state.name.clone(),
             description: config.description.clone().unwrap_or_else(|| descriptions.join(" ")),
             writable: config.enable_mutation,
             services: Default::default(),
@@ -40,7 +40,7 @@ impl App {
                 .cloned()
                 .collect(),
             expose: config.expose.clone(),
-            home,
+            state,
         };
         for plugin in &planned.plugins {
             app.add(plugin, &planned, options);
@@ -69,17 +69,26 @@ impl App {
         }
         self.instructions.extend(plugin.instructions.iter().cloned());
         for (spec, handler) in plugin.resources.iter().cloned() {
-            self.resources.push(Arc::new(ResourceEntry { gate: self.gate(&spec.spec, "read", &[]), spec, handler }));
+            self.resources.push(Arc::new(ResourceEntry {
+                callable: self.callable(&spec.spec, "read", &[]),
+                spec,
+                handler,
+            }));
         }
         for (spec, handler) in plugin.prompts.iter().cloned() {
             let name = format!("{}{}", planned.config.tool_prefix, spec.name);
-            self.prompts.push(Arc::new(PromptEntry { name, gate: self.gate(&spec, "read", &[]), spec, handler }));
+            self.prompts.push(Arc::new(PromptEntry {
+                name,
+                callable: self.callable(&spec, "read", &[]),
+                spec,
+                handler,
+            }));
         }
     }
 
     fn tool(&self, mut tool: ToolSpec, handler: Arc<dyn Tool>, planned: &PlannedApp) -> ToolEntry {
-        let wishes = planned.config.tools.get(&tool.spec.name).cloned().unwrap_or_default();
-        if let Some(description) = wishes.description {
+        let overrides = planned.config.tools.get(&tool.spec.name).cloned().unwrap_or_default();
+        if let Some(description) = overrides.description {
             tool.spec.description = description;
         }
         if tool.kind.writes() {
@@ -92,23 +101,23 @@ impl App {
         }
         tool.hints.open_world |= tool.kind == Kind::OutsideMutation;
         close(&mut tool.spec.input);
-        let gate = self.gate(&tool.spec, if tool.kind.writes() { "write" } else { "read" }, &wishes.scopes);
+        let callable = self.callable(&tool.spec, if tool.kind.writes() { "write" } else { "read" }, &overrides.scopes);
         ToolEntry {
             name: format!("{}{}", planned.config.tool_prefix, tool.spec.name),
             app: self.name.clone(),
             route: route_of(&tool),
-            holds: wishes.approval,
-            scopes: gate.scopes.clone(),
+            holds: overrides.approval,
+            scopes: callable.scopes.clone(),
             inbox: self.inboxes.iter().map(|inbox| &inbox.spec).find(|inbox| inbox.tool == tool.spec.name).cloned(),
             spec: tool,
-            gate,
+            callable,
             handler,
         }
     }
 
-    fn gate(&self, spec: &Spec, verb: &str, extra_scopes: &[String]) -> Gate {
-        Gate {
-            home: self.home.clone(),
+    fn callable(&self, spec: &Spec, verb: &str, extra_scopes: &[String]) -> Callable {
+        Callable {
+            state: self.state.clone(),
             name: spec.name.as_str().into(),
             scopes: [&[format!("{}:{verb}", self.name)], extra_scopes].concat(),
             input: Shape::new(spec.input.clone()),

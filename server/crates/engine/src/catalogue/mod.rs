@@ -43,7 +43,7 @@ pub struct App {
     pub(crate) inboxes: Vec<InboxEntry>,
     /// The context values that confine an approver.
     pub(crate) confining: Vec<ContextSpec>,
-    pub(crate) home: Arc<Home>,
+    pub(crate) state: Arc<AppState>,
     expose: Vec<Expose>,
 }
 
@@ -85,7 +85,7 @@ pub struct ToolEntry {
     pub scopes: Vec<String>,
     /// The inbox that its results go to.
     pub(crate) inbox: Option<InboxSpec>,
-    pub(crate) gate: Gate,
+    pub(crate) callable: Callable,
     pub(crate) handler: Arc<dyn Tool>,
 }
 
@@ -93,7 +93,7 @@ pub struct ToolEntry {
 pub struct ResourceEntry {
     /// Its spec.
     pub spec: ResourceSpec,
-    pub(crate) gate: Gate,
+    pub(crate) callable: Callable,
     pub(crate) handler: Arc<dyn Resource>,
 }
 
@@ -103,7 +103,7 @@ pub struct PromptEntry {
     pub name: String,
     /// Its spec.
     pub spec: Spec,
-    pub(crate) gate: Gate,
+    pub(crate) callable: Callable,
     pub(crate) handler: Arc<dyn Prompt>,
 }
 
@@ -115,8 +115,8 @@ pub(crate) struct InboxEntry {
 }
 
 /// What the pipeline needs to admit a call to any kind of entry.
-pub(crate) struct Gate {
-    pub(crate) home: Arc<Home>,
+pub(crate) struct Callable {
+    pub(crate) state: Arc<AppState>,
     /// The entry's name without a prefix, as logs and records have it.
     pub(crate) name: Arc<str>,
     pub(crate) scopes: Vec<String>,
@@ -126,8 +126,8 @@ pub(crate) struct Gate {
 }
 
 /// What the entries of one app share.
-pub(crate) struct Home {
-    pub(crate) app: Arc<str>,
+pub(crate) struct AppState {
+    pub(crate) name: Arc<str>,
     pub(crate) context: ContextRules,
     /// The handle that its handlers read through.
     pub(crate) db: Option<Db>,
@@ -135,9 +135,9 @@ pub(crate) struct Home {
     pub(crate) store: Option<Arc<Store>>,
 }
 
-impl Home {
+impl AppState {
     /// The checks at start-up leave no mutation without one.
     pub(crate) fn store(&self) -> Result<&Store> {
-        self.store.as_deref().ok_or_else(|| Error::internal(format!("app `{}` has no database", self.app)))
+        self.store.as_deref().ok_or_else(|| Error::internal(format!("app `{}` has no database", self.name)))
     }
 }

@@ -7,12 +7,12 @@ use serde::Serialize;
 use toolrack_core::{Body, BoxFuture, Call, Error, Message, Object, Result};
 
 use super::guarded;
-use crate::catalogue::{Gate, match_uri};
+use crate::catalogue::{Callable, match_uri};
 use crate::{Failure, PromptEntry, Request, ResourceEntry};
 
 /// What a completion is for.
 #[derive(Clone, Copy, Debug)]
-pub enum Suggest<'a> {
+pub enum CompletionTarget<'a> {
     /// A prompt, by its MCP name.
     Prompt(&'a str),
     /// A resource template, by the template itself.
@@ -23,65 +23,67 @@ impl Request {
     /// Reads a resource. A plain URI wins over a template that matches it too.
     pub async fn read(&self, uri: &str) -> Result<(Arc<ResourceEntry>, Body), Failure> {
         let resource = self.find_resource(uri, |resource| match_uri(&resource.spec.uri, uri).is_some())?;
-        let arguments = |gate: &Gate| gate.input.admit(match_uri(&resource.spec.uri, uri).unwrap_or_default());
-        let body = self.serve(&resource.gate, arguments, |call| resource.handler.read(call)).await?;
+        let arguments =
+            |callable: &Callable| callable.input.admit(match_uri(&resource.spec.uri, uri).unwrap_or_default());
+        let body = self.serve(&resource.callable, arguments, |call| resource.handler.read(call)).await?;
         Ok((resource.clone(), body))
     }
 
     /// Fills in a prompt.
     pub async fn prompt(&self, name: &str, arguments: Object) -> Result<(Arc<PromptEntry>, Vec<Message>), Failure> {
         let prompt = self.find_prompt(name)?;
-        let messages =
-            self.serve(&prompt.gate, |gate| gate.input.admit(arguments), |call| prompt.handler.get(call)).await?;
+        let messages = self
+            .serve(&prompt.callable, |callable| callable.input.admit(arguments), |call| prompt.handler.get(call))
+            .await?;
         Ok((prompt.clone(), messages))
     }
 
     /// Suggests values for an argument from what is `typed` so far and the `others` already chosen.
     pub async fn complete(
         &self,
-        target: Suggest<'_>,
+        target: CompletionTarget<'_>,
         argument: &str,
         typed: &str,
         mut others: Object,
     ) -> Result<Vec<String>, Failure> {
         others.insert(argument.into(), typed.into());
         // A part of a value cannot be held to the schema of the whole.
-        let arguments = |_: &Gate| Ok(others);
+        let arguments = |_: &Callable| Ok(others);
         match target {
-            Suggest::Prompt(name) => {
+            CompletionTarget::Prompt(name) => {
                 let prompt = self.find_prompt(name)?;
-                self.serve(&prompt.gate, arguments, |call| prompt.handler.complete(argument, call)).await
+                self.serve(&prompt.callable, arguments, |call| prompt.handler.complete(argument, call)).await
             }
-            Suggest::Resource(uri) => {
+            CompletionTarget::Resource(uri) => {
                 let resource = self.find_resource(uri, |resource| resource.spec.uri == uri)?;
-                self.serve(&resource.gate, arguments, |call| resource.handler.complete(argument, call)).await
+                self.serve(&resource.callable, arguments, |call| resource.handler.complete(argument, call)).await
             }
         }
     }
 
     async fn serve<'a, T: Serialize>(
         &self,
-        gate: &Gate,
-        arguments: impl FnOnce(&Gate) -> Result<Object>,
+        callable: &Callable,
+        arguments: impl FnOnce(&Callable) -> Result<Object>,
         handler: impl FnOnce(Call) -> BoxFuture<'a, Result<T>>,
     ) -> Result<T, Failure> {
         let started = Instant::now();
         let result = async {
-            let context = self.authorize(gate, 1)?;
-            let call = self.call_parts(gate, arguments(gate)?, context).into();
-            let _place = self.take_place()?;
+            let context = self.authorize(callable, 1)?;
+            let call = self.call_parts(callable, arguments(callable)?, context).into();
+            let _permit = self.take_permit()?;
             let value = guarded(self.instance.timeout(), async { handler(call).await }).await?;
             self.check_size(serde_json::to_vec(&value).map_err(Error::from)?.len())?;
             Ok(value)
         };
-        self.finished(gate, started, result.await)
+        self.finished(callable, started, result.await)
     }
 
     /// Where two apps have it, that of an app which the caller may read.
     fn find_resource(&self, uri: &str, matches: impl Fn(&ResourceEntry) -> bool) -> Result<&Arc<ResourceEntry>> {
         let found = self.apps().flat_map(|app| &app.resources).filter(|resource| matches(resource));
         found
-            .min_by_key(|resource| (resource.spec.is_template(), !self.caller.has_all(&resource.gate.scopes)))
+            .min_by_key(|resource| (resource.spec.is_template(), !self.caller.has_all(&resource.callable.scopes)))
             .ok_or_else(|| {
                 Error::not_found(format!("There is no resource `{uri:.200}`. List the resources to see what there is."))
             })

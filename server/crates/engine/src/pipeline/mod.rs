@@ -19,11 +19,11 @@ use std::time::Instant;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolrack_core::{CallParts, Error, Json, Object, Result, Selection};
 
-pub use documents::Suggest;
+pub use documents::CompletionTarget;
 pub(crate) use guard::{caught, guarded};
 use mutation::Mutation;
 
-use crate::catalogue::Gate;
+use crate::catalogue::Callable;
 use crate::{Failure, IDEMPOTENCY_KEY, Request, ToolEntry};
 
 /// Past this many calls in flight the server says "try again", rather than queue without bound.
@@ -40,7 +40,7 @@ pub struct Admitted {
 
 impl Admitted {
     fn new(tool: &Arc<ToolEntry>, arguments: Object, context: Object) -> Result<Self> {
-        let mut arguments = tool.gate.input.admit(arguments)?;
+        let mut arguments = tool.callable.input.admit(arguments)?;
         let key = tool.spec.kind.writes().then(|| arguments.shift_remove(IDEMPOTENCY_KEY)).flatten();
         let idempotency_key = key.and_then(|key| serde_json::from_value(key).ok());
         Ok(Self { tool: tool.clone(), arguments, context, idempotency_key, selection: Selection::all() })
@@ -59,7 +59,7 @@ impl Admitted {
 
 /// What a call that did not fail answers.
 #[derive(Debug)]
-pub enum Reply {
+pub enum CallResult {
     /// The tool's bare value.
     Value(Json),
     /// The call waits for a person.
@@ -71,13 +71,13 @@ pub enum Reply {
 
 impl Request {
     /// Admits and runs one call.
-    pub async fn call(&self, tool: &Arc<ToolEntry>, arguments: Object) -> Result<Reply, Failure> {
-        let admitted = self.authorize(&tool.gate, 1).and_then(|context| {
+    pub async fn call(&self, tool: &Arc<ToolEntry>, arguments: Object) -> Result<CallResult, Failure> {
+        let admitted = self.authorize(&tool.callable, 1).and_then(|context| {
             let admitted = Admitted::new(tool, arguments, context)?;
             // A query that runs at once, and alone, gains nothing from an early check.
             Ok(if tool.spec.kind.writes() { admitted.checked()? } else { admitted })
         });
-        self.run(admitted.map_err(|failure| self.failed(&tool.gate, Instant::now(), failure))?).await
+        self.run(admitted.map_err(|failure| self.failed(&tool.callable, Instant::now(), failure))?).await
     }
 
     /// Checks all that can be checked of several calls without running any. They count against the
@@ -85,9 +85,9 @@ impl Request {
     pub fn admit_all(&self, calls: Vec<(&Arc<ToolEntry>, Object)>) -> Result<Vec<Admitted>, (Option<usize>, Failure)> {
         let mut uncounted = calls.len();
         let admit = |(index, (tool, arguments)): (usize, (&Arc<ToolEntry>, Object))| {
-            let refuse = |index, failure| (index, self.failed(&tool.gate, Instant::now(), failure));
+            let refuse = |index, failure| (index, self.failed(&tool.callable, Instant::now(), failure));
             self.count(std::mem::take(&mut uncounted)).map_err(|failure| refuse(None, failure))?;
-            let context = self.authorize(&tool.gate, 0);
+            let context = self.authorize(&tool.callable, 0);
             let admitted = context.and_then(|context| Ok(Admitted::new(tool, arguments, context)?.checked()?));
             admitted.map_err(|failure| refuse(Some(index), failure))
         };
@@ -95,41 +95,41 @@ impl Request {
     }
 
     /// Runs an admitted call. If this future is dropped, a query stops and a mutation finishes.
-    pub async fn run(&self, admitted: Admitted) -> Result<Reply, Failure> {
+    pub async fn run(&self, admitted: Admitted) -> Result<CallResult, Failure> {
         let started = Instant::now();
         let Admitted { tool, arguments, context, idempotency_key, selection } = admitted;
-        let place = self.take_place().map_err(|error| self.failed(&tool.gate, started, error.into()))?;
+        let permit = self.take_permit().map_err(|error| self.failed(&tool.callable, started, error.into()))?;
         if tool.spec.kind.writes() {
             let mutation = Mutation { request: self.clone(), tool, arguments, context, idempotency_key };
             // Boxed, so that the far commoner query does not carry this state around.
-            return Box::pin(self.run_mutation(mutation, place, started)).await;
+            return Box::pin(self.run_mutation(mutation, permit, started)).await;
         }
-        let mut parts = CallParts { selection, ..self.call_parts(&tool.gate, arguments, context) };
+        let mut parts = CallParts { selection, ..self.call_parts(&tool.callable, arguments, context) };
         let _cancel_on_drop = tool.spec.interactive.then(|| {
             parts.cancellation = parts.cancellation.child_token();
             parts.cancellation.clone().drop_guard()
         });
         let value = guarded(self.instance.timeout(), async { tool.handler.call(parts.into()).await }).await;
-        let value = value.and_then(|value| self.check_size(value.get().len()).map(|()| Reply::Value(value)));
-        self.finished(&tool.gate, started, value.map_err(Failure::from))
+        let value = value.and_then(|value| self.check_size(value.get().len()).map(|()| CallResult::Value(value)));
+        self.finished(&tool.callable, started, value.map_err(Failure::from))
     }
 
     async fn run_mutation(
         &self,
         mut mutation: Mutation,
-        place: TaskTrackerToken,
+        permit: TaskTrackerToken,
         started: Instant,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<CallResult, Failure> {
         mutation.request.cancellation = self.cancellation.child_token();
         let caller_waits = mutation.request.cancellation.clone().drop_guard();
-        let reply = self.detach(place, async move {
-            let (request, gate) = (&mutation.request, &mutation.tool.gate);
+        let reply = self.detach(permit, async move {
+            let (request, callable) = (&mutation.request, &mutation.tool.callable);
             match mutation.run().await {
                 Ok((reply, outcome)) => {
-                    request.observe(gate, started, outcome, None);
+                    request.observe(callable, started, outcome, None);
                     Ok(reply)
                 }
-                Err(error) => Err(request.failed(gate, started, error.into())),
+                Err(error) => Err(request.failed(callable, started, error.into())),
             }
         });
         let reply = reply.await;
@@ -140,30 +140,30 @@ impl Request {
     /// Runs a write in a task of its own, so that it finishes though its caller leaves.
     pub(crate) async fn detach<T: Send + 'static>(
         &self,
-        place: TaskTrackerToken,
+        permit: TaskTrackerToken,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
         let task = tokio::spawn(async move {
-            let _place = place;
+            let _permit = permit;
             work.await
         });
         task.await.unwrap_or_else(|error| Err(self.conceal(Error::from(error))))
     }
 
     /// Checks scopes, counts `calls` against the rate limit, and finds the caller's context.
-    fn authorize(&self, gate: &Gate, calls: usize) -> Result<Object, Failure> {
-        if !self.caller.has_all(&gate.scopes) {
-            return Err(Failure::Scopes(gate.scopes.clone()));
+    fn authorize(&self, callable: &Callable, calls: usize) -> Result<Object, Failure> {
+        if !self.caller.has_all(&callable.scopes) {
+            return Err(Failure::Scopes(callable.scopes.clone()));
         }
         self.count(calls)?;
-        Ok(gate.home.context.resolve(&gate.context, self)?)
+        Ok(callable.state.context.resolve(&callable.context, self)?)
     }
 
     pub(crate) fn count(&self, calls: usize) -> Result<(), Failure> {
         self.instance.rate_limit.as_ref().map_or(Ok(()), |rate_limit| rate_limit.count(&self.caller, calls))
     }
 
-    pub(crate) fn take_place(&self) -> Result<TaskTrackerToken> {
+    pub(crate) fn take_permit(&self) -> Result<TaskTrackerToken> {
         let calls = &self.instance.shared.calls;
         if calls.len() >= CALLS_IN_FLIGHT || calls.is_closed() {
             return Err(Error::unavailable("The server cannot take more calls just now. Try again."));
@@ -171,14 +171,14 @@ impl Request {
         Ok(calls.token())
     }
 
-    fn call_parts(&self, gate: &Gate, arguments: Object, context: Object) -> CallParts {
+    fn call_parts(&self, callable: &Callable, arguments: Object, context: Object) -> CallParts {
         CallParts {
             id: self.id,
             arguments,
             context,
             selection: Selection::all(),
             answers: self.answers.clone(),
-            db: gate.home.db.clone(),
+            db: callable.state.db.clone(),
             tx: None,
             client: self.client.clone(),
             cancellation: self.cancellation.clone(),
@@ -190,31 +190,31 @@ impl Request {
         if bytes > limit { Err(Error::too_large(limit)) } else { Ok(()) }
     }
 
-    fn finished<T>(&self, gate: &Gate, started: Instant, result: Result<T, Failure>) -> Result<T, Failure> {
+    fn finished<T>(&self, callable: &Callable, started: Instant, result: Result<T, Failure>) -> Result<T, Failure> {
         result
-            .inspect(|_| self.observe(gate, started, "ok", None))
-            .map_err(|failure| self.failed(gate, started, failure))
+            .inspect(|_| self.observe(callable, started, "ok", None))
+            .map_err(|failure| self.failed(callable, started, failure))
     }
 
-    fn failed(&self, gate: &Gate, started: Instant, failure: Failure) -> Failure {
+    fn failed(&self, callable: &Callable, started: Instant, failure: Failure) -> Failure {
         let failure = self.conceal(failure);
-        self.observe(gate, started, failure.outcome(), Some(&failure));
+        self.observe(callable, started, failure.outcome(), Some(&failure));
         failure
     }
 
     /// A success is logged at the debug level only: a line would cost as much as the call.
-    fn observe(&self, gate: &Gate, started: Instant, outcome: &'static str, failure: Option<&Failure>) {
+    fn observe(&self, callable: &Callable, started: Instant, outcome: &'static str, failure: Option<&Failure>) {
         let duration = started.elapsed();
-        self.instance.shared.metrics.record(gate, self.surface, outcome, duration);
+        self.instance.shared.metrics.record(callable, self.surface, outcome, duration);
         macro_rules! log {
             ($level:ident, $($rest:tt)*) => {
                 tracing::$level!(
                     request_id = %self.id,
                     traceparent = self.traceparent(),
-                    caller = self.caller.id,
+                    caller = %self.caller.id,
                     surface = self.surface.as_str(),
-                    app = &*gate.home.app,
-                    tool = &*gate.name,
+                    app = &*callable.state.name,
+                    tool = &*callable.name,
                     outcome,
                     micros = duration.as_micros() as u64,
                     $($rest)*

@@ -10,11 +10,11 @@ use toolrack_core::{CallParts, Error, ErrorKind, Json, Kind, Object, Result};
 use toolrack_db::Database;
 
 use super::guard::{guarded, overrun};
-use super::{Reply, outside};
+use super::{CallResult, outside};
 use crate::arguments::mask;
 use crate::records::audit::Entry;
 use crate::records::idempotency::{Key, Record};
-use crate::records::involved;
+use crate::records::participants;
 use crate::{Request, ToolEntry, approvals};
 
 /// One admitted call of a mutation, on behalf of the request's caller.
@@ -28,7 +28,7 @@ pub(crate) struct Mutation {
 
 impl Mutation {
     /// The reply, and the word for how it came about.
-    pub(super) async fn run(&self) -> Result<(Reply, &'static str)> {
+    pub(super) async fn run(&self) -> Result<(CallResult, &'static str)> {
         let key = Key::of(self);
         if self.tool.spec.kind == Kind::OutsideMutation && !self.tool.holds {
             return outside::run(self, key.as_ref()).await;
@@ -43,8 +43,8 @@ impl Mutation {
             return Ok((record.replay()?, "replayed"));
         }
         let attempt = match self.tool.holds {
-            true => approvals::hold(self, &tx).await.map(|approval_id| (Reply::Held { approval_id }, "held")),
-            false => self.execute(&tx, key.as_ref()).await.map(|value| (Reply::Value(value), "ok")),
+            true => approvals::hold(self, &tx).await.map(|approval_id| (CallResult::Held { approval_id }, "held")),
+            false => self.execute(&tx, key.as_ref()).await.map(|value| (CallResult::Value(value), "ok")),
         };
         // However this ends, the transaction is over before a failure is recorded in another.
         let committed = async move {
@@ -76,7 +76,7 @@ impl Mutation {
             let item = serde_json::from_str::<Value>(value.get())?[&inbox.id_field].as_i64();
             let item =
                 item.ok_or_else(|| Error::internal(format!("the result has no integer `{}`", inbox.id_field)))?;
-            involved::add_requester(tx, &inbox.name, item, &self.request.caller.id).await?;
+            participants::add_requester(tx, &inbox.name, item, &self.request.caller.id.to_string()).await?;
         }
         self.audit_entry("ok", None).write(tx).await?;
         Ok(value)
@@ -88,27 +88,26 @@ impl Mutation {
         if error.kind() == ErrorKind::Question {
             return error;
         }
-        let failure = self.request.conceal(error);
-        let message = failure.to_string();
+        let failure = self.request.conceal_error(error);
         let recorded = async {
             let transaction = self.database()?.begin().await?;
-            self.audit_entry("failed", Some(&message)).write(&transaction.tx()).await?;
+            self.audit_entry("failed", Some(failure.message())).write(&transaction.tx()).await?;
             transaction.commit().await
         };
         if let Err(error) = recorded.await {
             tracing::warn!(request_id = %self.request.id, cause = error.message(), "a failed call is missing from the audit trail");
         }
-        Error::new(failure.kind(), message)
+        failure
     }
 
     pub(crate) fn audit_entry<'a>(&'a self, outcome: &'a str, detail: Option<&'a str>) -> Entry<'a> {
-        let gate = &self.tool.gate;
+        let callable = &self.tool.callable;
         Entry {
             request: &self.request,
-            app: &gate.home.app,
-            tool: &gate.name,
+            app: &callable.state.name,
+            tool: &callable.name,
             arguments: self.shown_arguments(),
-            confinement: gate.home.context.confinement(&self.context),
+            confinement: callable.state.context.confinement(&self.context),
             outcome,
             detail,
         }
@@ -127,13 +126,13 @@ impl Mutation {
     }
 
     pub(super) fn call_parts(&self, key: Option<&Key>) -> CallParts {
-        let parts = self.request.call_parts(&self.tool.gate, self.arguments.clone(), self.context.clone());
+        let parts = self.request.call_parts(&self.tool.callable, self.arguments.clone(), self.context.clone());
         // A compose query may hold several mutations, so the request's id would not tell them apart.
         let id = key.map_or_else(|| toolrack_core::CallId(rand::random()), Key::call_id);
         CallParts { id, ..parts }
     }
 
     pub(crate) fn database(&self) -> Result<&Database> {
-        Ok(&self.tool.gate.home.store()?.database)
+        Ok(&self.tool.callable.state.store()?.database)
     }
 }

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use toolrack_core::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Json, Result};
 
-use super::Reply;
+use super::CallResult;
 use super::guard::within;
 use super::mutation::Mutation;
 use crate::records::audit;
@@ -20,7 +20,7 @@ use crate::records::idempotency::{Key, Record};
 /// How often a retry looks whether the first call has finished.
 const POLL: Duration = Duration::from_millis(50);
 
-pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(Reply, &'static str)> {
+pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(CallResult, &'static str)> {
     let database = mutation.database()?;
     let audit_row = loop {
         let transaction = database.begin().await?;
@@ -44,7 +44,7 @@ pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(Reply
     };
     let outcome = act(mutation, key).await;
     settle(mutation, audit_row, &outcome, |tx| update_records(tx, key, audit_row, &outcome)).await;
-    Ok((Reply::Value(outcome?), "ok"))
+    Ok((CallResult::Value(outcome?), "ok"))
 }
 
 async fn update_records(tx: Tx, key: Option<&Key>, audit_row: i64, outcome: &Result<Json>) -> Result<()> {

@@ -181,17 +181,12 @@ fn choose(key: &str, entries: &[String], factories: &Factories, problems: &mut P
     chosen
 }
 
-/// A plugin may report several problems, one a line. A line that starts with `settings.KEY: ` is about that key.
 fn report_failure(key: &str, factory: &dyn Factory, error: &Error, problems: &mut Problems) {
-    for line in error.message().lines() {
-        match line.split_once(": ").filter(|(setting, _)| setting.starts_with("settings.")) {
-            Some((setting, fault)) => problems.push(format!("{key}.{setting}"), fault),
-            None => {
-                problems.push(format!("{key}.settings"), format!("plugin `{}` cannot start: {line}", factory.name()))
-            }
-        }
+    for problem in error.setting_problems() {
+        problems.push(format!("{key}.settings.{}", problem.key), &problem.message);
     }
-    if error.message().is_empty() {
-        problems.push(format!("{key}.settings"), format!("plugin `{}` cannot start", factory.name()));
+    if error.setting_problems().is_empty() {
+        let message = format!("plugin `{}` cannot start: {}", factory.name(), error.message().replace('\n', "; "));
+        problems.push(format!("{key}.settings"), message.trim_end_matches([':', ' ']));
     }
 }

@@ -120,7 +120,7 @@ impl Request {
         }
         let mut pager = Pager::new(filter.limit, filter.cursor.as_deref())?;
         for app in apps {
-            let Some(store) = &app.home.store else { continue };
+            let Some(store) = &app.state.store else { continue };
             if super::exist(&store.database).await? {
                 let confinement = self.approver_confinement(app)?;
                 let parameters = (

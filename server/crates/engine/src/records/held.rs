@@ -9,7 +9,7 @@ use toolrack_core::{Error, Object, Result};
 
 use super::audit::{json_text, storable};
 use super::{canonical, digest, from_now, now};
-use crate::Caller;
+use crate::caller::StoredCaller;
 use crate::pipeline::mutation::Mutation;
 
 const PENDING_FOR: TimeDelta = TimeDelta::days(7);
@@ -44,8 +44,8 @@ pub(crate) struct Held {
 
 /// What it takes to run the call later, as its requester.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Sealed {
-    pub(crate) caller: Caller,
+pub(crate) struct StoredCall {
+    pub(crate) caller: StoredCaller,
     pub(crate) service: String,
     pub(crate) arguments: Object,
 }
@@ -56,7 +56,7 @@ impl Held {
         if self.status == Status::Pending && self.expires_at < now() { Status::Expired } else { self.status }
     }
 
-    pub(crate) fn unseal(&self) -> Result<Sealed> {
+    pub(crate) fn stored_call(&self) -> Result<StoredCall> {
         Ok(serde_json::from_str(self.sealed.as_deref().unwrap_or_default())?)
     }
 }
@@ -79,12 +79,13 @@ pub(crate) async fn add(tx: &Tx, mutation: &Mutation) -> Result<i64> {
         }
         _ => {}
     }
-    let sealed = Sealed { caller: Caller::clone(caller), service: spec.service.clone(), arguments: arguments.clone() };
+    let sealed =
+        StoredCall { caller: StoredCaller::new(caller), service: spec.service.clone(), arguments: arguments.clone() };
     let sql = "INSERT INTO toolrack_held (app, tool, caller, arguments, context, confinement, fingerprint, sealed,
                                           created_at, expires_at, status)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'pending_approval') RETURNING id";
     let (shown, sealed) = (mutation.shown_arguments(), serde_json::to_string(&sealed)?);
-    let confinement = tool.gate.home.context.confinement(context);
+    let confinement = tool.callable.state.context.confinement(context);
     let context = canonical(context.clone().into());
     tx.one(
         sql,

@@ -9,7 +9,7 @@ use toolrack_core::db::{Db, Tx};
 use toolrack_core::{CallId, Error, Result};
 
 use super::{digest, from_now, now};
-use crate::Reply;
+use crate::CallResult;
 use crate::pipeline::mutation::Mutation;
 use crate::pipeline::outside::cut_off;
 
@@ -92,27 +92,27 @@ impl Key {
 }
 
 impl Record {
-    pub(crate) fn of(reply: &Reply) -> Self {
+    pub(crate) fn of(reply: &CallResult) -> Self {
         match reply {
-            Reply::Value(value) => Self::Value(value.get().into()),
-            Reply::Held { approval_id } => Self::Held(approval_id.clone()),
+            CallResult::Value(value) => Self::Value(value.get().into()),
+            CallResult::Held { approval_id } => Self::Held(approval_id.clone()),
         }
     }
 
     /// A call that may run for this long yet. Zero marks one that is known to be cut off.
     pub(crate) fn started(remaining: Duration) -> Self {
-        let patience = if remaining.is_zero() { remaining } else { remaining + TIME_TO_SETTLE };
-        Self::Started(from_now(TimeDelta::from_std(patience).unwrap_or_default()))
+        let wait = if remaining.is_zero() { remaining } else { remaining + TIME_TO_SETTLE };
+        Self::Started(from_now(TimeDelta::from_std(wait).unwrap_or_default()))
     }
 
     pub(crate) fn is_running(&self) -> bool {
         matches!(self, Self::Started(deadline) if *deadline > now())
     }
 
-    pub(crate) fn replay(self) -> Result<Reply> {
+    pub(crate) fn replay(self) -> Result<CallResult> {
         match self {
-            Self::Value(value) => Ok(Reply::Value(RawValue::from_string(value)?)),
-            Self::Held(approval_id) => Ok(Reply::Held { approval_id }),
+            Self::Value(value) => Ok(CallResult::Value(RawValue::from_string(value)?)),
+            Self::Held(approval_id) => Ok(CallResult::Held { approval_id }),
             Self::Started(_) => Err(cut_off("")),
         }
     }

@@ -3,8 +3,8 @@
 pub(crate) mod audit;
 pub(crate) mod held;
 pub(crate) mod idempotency;
-pub(crate) mod involved;
 mod listing;
+pub(crate) mod participants;
 
 use chrono::{SecondsFormat, TimeDelta, Utc};
 use serde_json::Value;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolrack_config::{Draft, Problems};
 use toolrack_core::registry::linked;
 use toolrack_db::testing::Scratch;
-use toolrack_engine::{AuditFilter, Caller, Failure, Options, Rack, Reply, Request, Surface};
+use toolrack_engine::{AuditFilter, CallResult, Caller, Failure, Options, Rack, Request, Surface};
 
 use crate::bank::{World, world};
 
@@ -90,8 +90,8 @@ impl Rig {
 pub(crate) async fn call(request: Request, tool: &str, arguments: Value) -> Result<Value, Failure> {
     let tool = request.tool(tool).unwrap_or_else(|| panic!("no tool `{tool}`"));
     Ok(match request.call(tool, serde_json::from_value(arguments).unwrap()).await? {
-        Reply::Value(value) => serde_json::from_str(value.get()).unwrap(),
-        Reply::Held { approval_id } => json!({ "held": approval_id }),
+        CallResult::Value(value) => serde_json::from_str(value.get()).unwrap(),
+        CallResult::Held { approval_id } => json!({ "held": approval_id }),
     })
 }
 

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use toolrack_core::{Error, Json, Object};
-use toolrack_engine::{Reply, Request, Suggest};
+use toolrack_engine::{CallResult, CompletionTarget, Request};
 
 use crate::problem::{Problem, json_reply};
 
@@ -29,8 +29,8 @@ pub(super) async fn call(request: &Request, call: Call) -> Result<Response, Prob
     let tool = tools.find(|tool| tool.spec.service == call.service && tool.spec.name == call.name);
     let tool = tool.ok_or_else(|| Error::not_found("There is no such tool. Reload the page to see what there is."))?;
     Ok(json_reply(&match request.call(tool, call.arguments).await? {
-        Reply::Value(value) => CallResponse::Value(value),
-        Reply::Held { approval_id } => CallResponse::ApprovalId(approval_id),
+        CallResult::Value(value) => CallResponse::Value(value),
+        CallResult::Held { approval_id } => CallResponse::ApprovalId(approval_id),
     }))
 }
 
@@ -78,8 +78,8 @@ enum Document {
 
 pub(super) async fn complete(request: &Request, completion: Complete) -> Result<Response, Problem> {
     let target = match &completion.target {
-        Document::Prompt(name) => Suggest::Prompt(name),
-        Document::Resource(template) => Suggest::Resource(template),
+        Document::Prompt(name) => CompletionTarget::Prompt(name),
+        Document::Resource(template) => CompletionTarget::Resource(template),
     };
     Ok(json_reply(&request.complete(target, &completion.argument, &completion.typed, completion.others).await?))
 }

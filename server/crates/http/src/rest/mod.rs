@@ -11,7 +11,7 @@ use axum::body::Body;
 use axum::response::Response;
 use http::{Method, StatusCode};
 use parking_lot::RwLock;
-use toolrack_engine::{Instance, Reply, Request, held_reply};
+use toolrack_engine::{CallResult, Instance, Request, held_reply};
 
 pub(crate) use self::openapi::openapi;
 use self::routes::Routes;
@@ -41,12 +41,14 @@ impl Rest {
             arguments = Box::pin(arguments::with_body(arguments, request, method, body)).await?;
         }
         match request.call(tool, arguments).await? {
-            Reply::Value(value) if endpoint.is_optional && value.get() == "null" => {
+            CallResult::Value(value) if endpoint.is_optional && value.get() == "null" => {
                 let detail = format!("`{}` found nothing. Check its arguments.", tool.spec.name);
                 Err(Problem::new(StatusCode::NOT_FOUND, detail))
             }
-            Reply::Value(value) => Ok(reply(StatusCode::OK, JSON, String::from(Box::<str>::from(value)))),
-            Reply::Held { approval_id } => Ok(reply(StatusCode::ACCEPTED, JSON, held_reply(&approval_id).to_string())),
+            CallResult::Value(value) => Ok(reply(StatusCode::OK, JSON, String::from(Box::<str>::from(value)))),
+            CallResult::Held { approval_id } => {
+                Ok(reply(StatusCode::ACCEPTED, JSON, held_reply(&approval_id).to_string()))
+            }
         }
     }
 

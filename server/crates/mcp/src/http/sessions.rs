@@ -63,7 +63,7 @@ impl Sessions {
 
         let session = Arc::new(Session {
             service,
-            slot: self.slots.open(&admission.caller.id, closing.clone()),
+            slot: self.slots.open(&admission.caller.id.to_string(), closing.clone()),
             admission: watch::Sender::new(admission),
             replies: TaskTracker::new(),
             closing,

@@ -6,22 +6,22 @@ use toolrack_core::db::{Db, Tx};
 use super::now;
 
 #[derive(Default)]
-pub(crate) struct Involved {
+pub(crate) struct Participants {
     /// The first is who made the item; the others repeated the request. None if another program wrote it.
     pub(crate) requesters: Vec<String>,
     pub(crate) reason: Option<String>,
 }
 
-pub(crate) async fn find(db: &Db, inbox: &str, item: i64) -> Result<Involved> {
+pub(crate) async fn find(db: &Db, inbox: &str, item: i64) -> Result<Participants> {
     let sql = "SELECT role, caller, reason FROM toolrack_involved WHERE inbox = $1 AND item = $2 ORDER BY at, caller";
-    let mut involved = Involved::default();
+    let mut participants = Participants::default();
     for (role, caller, reason) in db.all::<(String, String, Option<String>)>(sql, (inbox, item)).await? {
         match role.as_str() {
-            "requester" => involved.requesters.push(caller),
-            _ => involved.reason = reason,
+            "requester" => participants.requesters.push(caller),
+            _ => participants.reason = reason,
         }
     }
-    Ok(involved)
+    Ok(participants)
 }
 
 pub(crate) async fn add_requester(tx: &Tx, inbox: &str, item: i64, caller: &str) -> Result<()> {
