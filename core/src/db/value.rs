@@ -18,10 +18,16 @@ pub enum Value {
     Integer(i64),
     /// A floating-point number.
     Real(f64),
-    /// Text, which dates and exact decimals are too.
+    /// Text, which dates, UUIDs and any type that is not listed here are too.
     Text(String),
     /// A blob.
     Bytes(Vec<u8>),
+    /// An exact number as its digits, with its scale and no exponent: `-19.90`. NaN and the infinities are reals.
+    Decimal(String),
+    /// A JSON document, as its text.
+    Json(String),
+    /// An array. SQLite has none, and takes a list as a JSON array.
+    List(Vec<Value>),
 }
 
 /// The type of a column.
@@ -38,6 +44,12 @@ pub enum ValueType {
     Text,
     /// See [`Value::Bytes`].
     Bytes,
+    /// See [`Value::Decimal`].
+    Decimal,
+    /// See [`Value::Json`].
+    Json,
+    /// See [`Value::List`].
+    List,
 }
 
 /// Spreads `()`, one value or a tuple into positional parameters.
@@ -80,7 +92,8 @@ impl<'de> Deserializer<'de> for Value {
             Self::Boolean(boolean) => visitor.visit_bool(boolean),
             Self::Integer(integer) => visitor.visit_i64(integer),
             Self::Real(real) => visitor.visit_f64(real),
-            Self::Text(text) => visitor.visit_string(text),
+            Self::Text(text) | Self::Decimal(text) | Self::Json(text) => visitor.visit_string(text),
+            Self::List(items) => items.into_deserializer().deserialize_any(visitor),
             Self::Bytes(bytes) => bytes.into_deserializer().deserialize_any(visitor),
         }
     }

@@ -28,7 +28,7 @@ impl From<Option<ValueType>> for ColumnType {
             Some(ValueType::Integer) => Self::Integer,
             Some(ValueType::Real) => Self::Number,
             Some(ValueType::Boolean) => Self::Boolean,
-            None => Self::Any,
+            Some(ValueType::Decimal | ValueType::Json | ValueType::List) | None => Self::Any,
         }
     }
 }

@@ -28,12 +28,7 @@ pub(crate) struct Cells {
 
 impl Cells {
     pub(crate) fn push(&mut self, value: Value) -> Result<()> {
-        self.bytes += size_of::<Value>()
-            + match &value {
-                Value::Text(text) => text.len(),
-                Value::Bytes(bytes) => bytes.len(),
-                _ => 0,
-            };
+        self.bytes += memory(&value);
         if self.bytes > RESULT_BYTES {
             return Err(failure::too_much());
         }
@@ -42,12 +37,26 @@ impl Cells {
     }
 }
 
+/// The bytes that a value takes in memory.
+fn memory(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::Text(text) | Value::Decimal(text) | Value::Json(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::List(items) => items.iter().map(memory).sum(),
+            Value::Null | Value::Boolean(_) | Value::Integer(_) | Value::Real(_) => 0,
+        }
+}
+
 /// PostgreSQL cannot store a NUL, and SQLite's functions stop reading at one.
 pub(crate) fn refuse_nul(parameters: &[Value]) -> Result<()> {
-    if parameters.iter().any(|value| matches!(value, Value::Text(text) if text.contains('\0'))) {
-        return Err(Error::invalid("Text cannot hold the NUL character (U+0000). Remove it."));
-    }
-    Ok(())
+    parameters.iter().try_for_each(|value| match value {
+        Value::Text(text) if text.contains('\0') => {
+            Err(Error::invalid("Text cannot hold the NUL character (U+0000). Remove it."))
+        }
+        Value::List(items) => refuse_nul(items),
+        _ => Ok(()),
+    })
 }
 
 /// Refuses too few parameters for the `highest` placeholder, and too many: lone bytes are spread

@@ -39,7 +39,8 @@ pub(super) fn write_text(value: &Value, output: &mut impl Write) -> std::fmt::Re
         Value::Boolean(boolean) => write!(output, "{}", u8::from(*boolean)),
         Value::Integer(integer) => write!(output, "{integer}"),
         Value::Real(real) => write!(output, "{real}"),
-        Value::Text(text) => output.write_str(text),
+        Value::Text(text) | Value::Decimal(text) | Value::Json(text) => output.write_str(text),
+        Value::List(_) => Err(std::fmt::Error),
         Value::Bytes(bytes) => write!(output, "\\x{}", hex::encode(bytes)),
     }
 }

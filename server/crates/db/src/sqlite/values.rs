@@ -42,18 +42,20 @@ impl Columns {
 
 /// Binds a parameter. SQLite counts them from 1.
 pub(super) fn bind(statement: &mut Statement<'_>, index: usize, value: &Value) -> rusqlite::Result<()> {
-    statement.raw_bind_parameter(index, borrow(value))
-}
-
-fn borrow(value: &Value) -> ValueRef<'_> {
-    match value {
+    let json;
+    let stored = match value {
         Value::Null => ValueRef::Null,
         Value::Boolean(boolean) => ValueRef::Integer((*boolean).into()),
         Value::Integer(integer) => ValueRef::Integer(*integer),
         Value::Real(real) => ValueRef::Real(*real),
-        Value::Text(text) => ValueRef::Text(text.as_bytes()),
+        Value::Text(text) | Value::Decimal(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
         Value::Bytes(bytes) => ValueRef::Blob(bytes),
-    }
+        Value::List(_) => {
+            json = serde_json::to_vec(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+            ValueRef::Text(&json)
+        }
+    };
+    statement.raw_bind_parameter(index, stored)
 }
 
 pub(super) fn read(value: ValueRef<'_>) -> Value {
