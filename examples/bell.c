@@ -1,6 +1,6 @@
 /* A plugin in C, with a query and a mutation that writes in the server's transaction.
  *
- *     cc -shared -fPIC -I ../include bell.c -o libbell.so
+ *     cc -shared -fPIC -I ../core/abi/include bell.c -o libbell.so
  */
 #include "toolrack.h"
 

@@ -1,4 +1,4 @@
-//! One run of a handler: what it was given, and its line back to the client.
+//! One run of a handler: what it was given, and how it reaches the client.
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
 use crate::db::{Db, Tx};
-use crate::{BoxFuture, Error, Object, Question, Questions, Result, Selection, schema};
+use crate::server::{CallParts, Notice};
+use crate::{Error, Object, Question, Questions, Result, Selection, schema};
 
 /// The call in progress. Take it as a parameter to report progress, notice cancellation or ask
 /// the user a question.
@@ -33,45 +33,7 @@ use crate::{BoxFuture, Error, Object, Question, Questions, Result, Selection, sc
 /// }
 /// ```
 #[derive(Clone)]
-pub struct Call(Arc<CallParts>);
-
-/// What the pipeline puts into a [`Call`].
-#[doc(hidden)]
-#[derive(Default)]
-pub struct CallParts {
-    pub id: CallId,
-    pub arguments: Object,
-    pub context: Object,
-    pub selection: Selection,
-    /// Answers to earlier questions, by key.
-    pub answers: Object,
-    pub db: Option<Db>,
-    pub tx: Option<Tx>,
-    pub client: Option<Arc<dyn Client>>,
-    pub cancellation: CancellationToken,
-}
-
-/// A surface's line back to its client.
-#[doc(hidden)]
-pub trait Client: Send + Sync {
-    fn notify(&self, notice: Notice) -> BoxFuture<'_, ()>;
-
-    fn can_answer(&self, question: &Question) -> bool;
-
-    /// Takes the place of [`CallParts::cancellation`] in a library, which the server's token cannot enter.
-    fn cancelled(&self) -> Option<BoxFuture<'_, ()>> {
-        None
-    }
-}
-
-/// What a handler tells the client while it runs.
-#[doc(hidden)]
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Notice {
-    Progress { done: f64, total: Option<f64>, message: String },
-    Log { level: Level, message: String },
-}
+pub struct Call(pub(crate) Arc<CallParts>);
 
 /// How much a message to the client matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -86,17 +48,11 @@ pub enum Level {
 
 /// Names a call or request. It prints as 32 hexadecimal digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CallId(#[doc(hidden)] pub u128);
+pub struct CallId(pub u128);
 
 impl fmt::Display for CallId {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{:032x}", self.0)
-    }
-}
-
-impl From<CallParts> for Call {
-    fn from(parts: CallParts) -> Self {
-        Self(Arc::new(parts))
     }
 }
 
@@ -198,12 +154,6 @@ impl Call {
     /// Whether the client said that it answers this kind of question.
     pub fn can_ask(&self, question: &Question) -> bool {
         self.0.client.as_ref().is_some_and(|client| client.can_answer(question))
-    }
-
-    /// All that the pipeline put in.
-    #[doc(hidden)]
-    pub fn parts(&self) -> &CallParts {
-        &self.0
     }
 }
 

@@ -38,8 +38,6 @@
 
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod abi;
 mod call;
 mod content;
 mod context;
@@ -51,21 +49,19 @@ mod patch;
 mod plugin;
 mod prompt;
 mod question;
-#[doc(hidden)]
-pub mod registry;
 mod resource;
 #[doc(hidden)]
 pub mod schema;
 mod secret;
 mod selection;
+#[doc(hidden)]
+pub mod server;
 #[expect(missing_docs, reason = "only the macros name these items")]
 mod service;
 mod spec;
 mod tool;
 
 pub use call::{Call, CallId, Level};
-#[doc(hidden)]
-pub use call::{CallParts, Client, Notice};
 pub use content::Content;
 pub use context::{Confined, ContextRequest, FromContext};
 pub use error::{ConstraintKind, Error, ErrorKind, Result, SettingProblem, Violation};

@@ -1,39 +1,19 @@
 //! What a plugin's factory returns: its tools, resources, prompts and tables.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use serde_json::Value;
 
 use crate::db::{Db, Schema};
 use crate::inbox::Inbox;
-use crate::{BoxFuture, Error, Prompt, Resource, ResourceSpec, Result, Service, Spec, Tool, ToolSpec};
+use crate::server::PluginParts;
+use crate::{Error, Prompt, Resource, Result, Service, Spec, Tool};
 
 /// All that one plugin offers to one app. A [`#[plugin]`](macro@crate::plugin) function builds it.
 #[derive(Default)]
 #[must_use]
-pub struct Plugin {
-    #[doc(hidden)]
-    pub tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
-    #[doc(hidden)]
-    pub resources: Vec<(ResourceSpec, Arc<dyn Resource>)>,
-    #[doc(hidden)]
-    pub prompts: Vec<(Spec, Arc<dyn Prompt>)>,
-    #[doc(hidden)]
-    pub inboxes: Vec<Arc<dyn Inbox>>,
-    #[doc(hidden)]
-    pub schemas: Vec<Schema>,
-    /// Descriptions by service name.
-    #[doc(hidden)]
-    pub services: BTreeMap<String, String>,
-    /// Pairs of a tool and the text that is shown with it.
-    #[doc(hidden)]
-    pub instructions: Vec<(String, String)>,
-    #[doc(hidden)]
-    pub start: Option<Start>,
-}
-
-pub(crate) type Start = Box<dyn FnOnce(Db) -> BoxFuture<'static, Result<Plugin>> + Send>;
+pub struct Plugin(pub(crate) PluginParts);
 
 impl Plugin {
     /// A plugin that offers nothing yet.
@@ -48,44 +28,44 @@ impl Plugin {
 
     /// Adds a tool that is written by hand.
     pub fn tool(mut self, tool: impl Tool) -> Self {
-        self.tools.push((tool.spec(), Arc::new(tool)));
+        self.0.tools.push((tool.spec(), Arc::new(tool)));
         self
     }
 
     /// Adds a resource that is written by hand.
     pub fn resource(mut self, resource: impl Resource) -> Self {
-        self.resources.push((resource.spec(), Arc::new(resource)));
+        self.0.resources.push((resource.spec(), Arc::new(resource)));
         self
     }
 
     /// Adds a prompt that is written by hand.
     pub fn prompt(mut self, prompt: impl Prompt) -> Self {
-        self.prompts.push((prompt.spec(), Arc::new(prompt)));
+        self.0.prompts.push((prompt.spec(), Arc::new(prompt)));
         self
     }
 
     /// Describes the service that hand-written tools name.
     pub fn describe_service(mut self, name: impl Into<String>, description: impl Into<String>) -> Self {
-        self.services.insert(name.into(), description.into());
+        self.0.services.insert(name.into(), description.into());
         self
     }
 
     /// Adds a source of items to the approvals inbox.
     pub fn inbox(mut self, inbox: impl Inbox) -> Self {
-        self.inboxes.push(Arc::new(inbox));
+        self.0.inboxes.push(Arc::new(inbox));
         self
     }
 
     /// Adds tables to the app's database. Schemas are migrated in the order given.
     pub fn schema(mut self, schema: Schema) -> Self {
-        self.schemas.push(schema);
+        self.0.schemas.push(schema);
         self
     }
 
     /// Adds to the server's instructions, for callers who can use `tool`. Others never see the
     /// text, so it may name that tool.
     pub fn instructions(mut self, tool: impl Into<String>, text: impl Into<String>) -> Self {
-        self.instructions.push((tool.into(), text.into()));
+        self.0.instructions.push((tool.into(), text.into()));
         self
     }
 
@@ -95,7 +75,7 @@ impl Plugin {
     where
         F: Future<Output = Result<Plugin>> + Send + 'static,
     {
-        self.start = Some(Box::new(|db| Box::pin(start(db))));
+        self.0.start = Some(Box::new(|db| Box::pin(start(db).map_ok(Into::into))));
         self
     }
 
@@ -106,10 +86,10 @@ impl Plugin {
     /// A key that matches nothing, so that a rename cannot leave a translation behind.
     pub fn translate(mut self, texts: &[(&str, &str)]) -> Result<Self> {
         for &(key, text) in texts {
-            let tools = self.tools.iter_mut().map(|(tool, _)| (&mut tool.spec, Some(&mut tool.output)));
-            let resources = self.resources.iter_mut().map(|(resource, _)| (&mut resource.spec, None));
-            let prompts = self.prompts.iter_mut().map(|(prompt, _)| (prompt, None));
-            let mut found = self.services.get_mut(key).map(|description| *description = text.into()).is_some();
+            let tools = self.0.tools.iter_mut().map(|(tool, _)| (&mut tool.spec, Some(&mut tool.output)));
+            let resources = self.0.resources.iter_mut().map(|(resource, _)| (&mut resource.spec, None));
+            let prompts = self.0.prompts.iter_mut().map(|(prompt, _)| (prompt, None));
+            let mut found = self.0.services.get_mut(key).map(|description| *description = text.into()).is_some();
             for (spec, output) in tools.chain(resources).chain(prompts) {
                 found |= translate(spec, output, key, text);
             }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use toolrack_config::{Config, Draft, Options, Problems};
-use toolrack_core::registry::{self, Factory};
+use toolrack_core::server::registry::{self, Factory};
 use toolrack_engine::{Plan, Rack};
 
 pub(crate) struct Setup {

@@ -28,19 +28,20 @@ fn plugin_entry(function: &ItemFn) -> syn::Result<TokenStream> {
         return Err(Error::new(ident.span(), "add the return type `-> Result<Plugin>`"));
     };
     let (settings, argument) = match signature.inputs.iter().collect::<Vec<_>>()[..] {
-        [] => (quote!(::toolrack_core::registry::NoSettings), None),
+        [] => (quote!(::toolrack_core::server::registry::NoSettings), None),
         [FnArg::Typed(parameter)] => {
             let settings = &parameter.ty;
-            let read = quote_spanned!(settings.span()=> <#settings as ::toolrack_core::registry::Settings>::read);
+            let read =
+                quote_spanned!(settings.span()=> <#settings as ::toolrack_core::server::registry::Settings>::read);
             (quote!(#settings), Some(quote!(#read(_settings)?)))
         }
         _ => return Err(Error::new_spanned(&signature.inputs, "take one struct of settings, or nothing")),
     };
-    let schema = quote_spanned!(settings.span()=> <#settings as ::toolrack_core::registry::Settings>::schema);
+    let schema = quote_spanned!(settings.span()=> <#settings as ::toolrack_core::server::registry::Settings>::schema);
     let reply = quote_spanned!(output.span()=> <#output as ::toolrack_core::__private::FactoryReply>::reply);
     Ok(quote! {
         ::toolrack_core::__private::inventory::submit! {
-            ::toolrack_core::registry::Linked {
+            ::toolrack_core::server::registry::Linked {
                 name: #name,
                 description: #description,
                 package: ::core::env!("CARGO_PKG_NAME"),
@@ -59,7 +60,7 @@ pub(crate) fn context_extractor(function: &ItemFn) -> TokenStream {
 
         const _: () = {
             use ::toolrack_core::__private::linkme;
-            use ::toolrack_core::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
+            use ::toolrack_core::server::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
 
             #[linkme::distributed_slice(CONTEXT_EXTRACTORS)]
             #[linkme(crate = linkme)]

@@ -6,7 +6,7 @@ use super::{Rows, Value, ValueType};
 use crate::{BoxFuture, Result};
 
 /// A pool that reads, or one open transaction.
-#[doc(hidden)]
+#[expect(missing_docs, reason = "`Db` and `Tx` describe the methods")]
 pub trait Connection: Send + Sync {
     fn engine(&self) -> Engine;
 

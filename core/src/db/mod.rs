@@ -21,7 +21,7 @@
 //! }
 //! ```
 
-mod connection;
+pub(crate) mod connection;
 mod row;
 mod schema;
 mod value;
@@ -32,32 +32,21 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use connection::{Access, Column, Connection, Description, Engine};
+pub use connection::{Access, Column, Description, Engine};
 pub use row::Rows;
-pub use schema::{Migration, Sample, Schema, Upkeep};
+pub use schema::{Sample, Schema};
 pub use value::{Value, ValueType};
 
+use crate::server::{Connection, DbExt};
 use crate::{Error, Result};
 
 /// A handle that reads. The database itself refuses a write through it.
 ///
 /// In a mutation that also takes a [`Tx`], it reads inside that transaction.
 #[derive(Clone)]
-pub struct Db(Arc<dyn Connection>);
+pub struct Db(pub(crate) Arc<dyn Connection>);
 
 impl Db {
-    /// Wraps a driver's connection.
-    #[doc(hidden)]
-    pub fn new(connection: Arc<dyn Connection>) -> Self {
-        Self(connection)
-    }
-
-    /// The driver's side of this handle.
-    #[doc(hidden)]
-    pub fn connection(&self) -> &Arc<dyn Connection> {
-        &self.0
-    }
-
     /// Which database this is.
     pub fn engine(&self) -> Engine {
         self.0.engine()
@@ -103,15 +92,9 @@ impl Db {
 ///
 /// The pipeline commits it when the handler returns `Ok`, and rolls it back otherwise.
 #[derive(Clone)]
-pub struct Tx(Db);
+pub struct Tx(pub(crate) Db);
 
 impl Tx {
-    /// Wraps a driver's connection that is inside a transaction.
-    #[doc(hidden)]
-    pub fn new(connection: Arc<dyn Connection>) -> Self {
-        Self(Db(connection))
-    }
-
     /// Runs a statement and returns how many rows it changed.
     pub async fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<u64> {
         self.connection().execute(sql, &value::parameters(parameters)?).await

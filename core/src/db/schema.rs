@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Engine, Tx};
-use crate::{BoxFuture, Result};
+use super::Tx;
+use crate::Result;
+use crate::server::{Migration, SchemaParts, Upkeep};
 
 /// The tables that a plugin needs. Plugins that share tables name the same schema.
 ///
@@ -20,54 +19,14 @@ use crate::{BoxFuture, Result};
 ///     });
 /// ```
 #[derive(Clone)]
-pub struct Schema {
-    #[doc(hidden)]
-    pub name: String,
-    #[doc(hidden)]
-    pub migrations: Vec<Migration>,
-    #[doc(hidden)]
-    pub tables: Vec<String>,
-    #[doc(hidden)]
-    pub derived_tables: Vec<String>,
-    #[doc(hidden)]
-    pub sample: Option<Job<Sample, ()>>,
-    #[doc(hidden)]
-    pub upkeep: Option<Upkeep>,
-}
-
-type Job<Input, Output> = Arc<dyn Fn(Tx, Input) -> BoxFuture<'static, Result<Output>> + Send + Sync>;
-
-/// Work that keeps a schema's tables in shape. See [`Schema::upkeep`].
-#[doc(hidden)]
-#[derive(Clone)]
-pub struct Upkeep {
-    pub due: String,
-    pub step: Job<(), ()>,
-}
-
-/// One step of a schema: a script for each engine.
-#[doc(hidden)]
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Migration {
-    pub sqlite: String,
-    pub postgres: String,
-}
-
-impl Migration {
-    pub fn script(&self, engine: Engine) -> &str {
-        match engine {
-            Engine::Sqlite => &self.sqlite,
-            Engine::Postgres => &self.postgres,
-        }
-    }
-}
+pub struct Schema(pub(crate) SchemaParts);
 
 /// What `toolrack seed` asks of a schema's sample data.
 #[derive(Clone, Default)]
 pub struct Sample {
     /// The `--customers` flag: how much to make, if not the usual amount.
     pub size: Option<u64>,
-    #[doc(hidden)]
+    /// What [`report`](Self::report) calls.
     pub progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
 }
 
@@ -83,14 +42,14 @@ impl Sample {
 impl Schema {
     /// An empty schema. The database records how many migrations of this name it has had.
     pub fn new(name: impl Into<String>) -> Self {
-        Self {
+        Self(SchemaParts {
             name: name.into(),
             migrations: Vec::new(),
             tables: Vec::new(),
             derived_tables: Vec::new(),
             sample: None,
             upkeep: None,
-        }
+        })
     }
 
     /// Adds a script that suits both engines. Once released, it must never change: add another.
@@ -100,20 +59,20 @@ impl Schema {
 
     /// Adds a step that each engine spells in its own way. Either script may be empty.
     pub fn migration_by_engine(mut self, sqlite: &str, postgres: &str) -> Self {
-        self.migrations.push(Migration { sqlite: sqlite.into(), postgres: postgres.into() });
+        self.0.migrations.push(Migration { sqlite: sqlite.into(), postgres: postgres.into() });
         self
     }
 
     /// Names the tables that hold the data, parents first. `toolrack seed --force` empties them.
     pub fn tables<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        self.tables.extend(names.into_iter().map(String::from));
+        self.0.tables.extend(names.into_iter().map(String::from));
         self
     }
 
     /// Names tables that can be rebuilt from the others, such as a search index. `toolrack db copy`
     /// leaves them behind, and a read-only database may lack them.
     pub fn derived_tables<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        self.derived_tables.extend(names.into_iter().map(String::from));
+        self.0.derived_tables.extend(names.into_iter().map(String::from));
         self
     }
 
@@ -122,7 +81,7 @@ impl Schema {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.sample = Some(Arc::new(move |tx, sample| Box::pin(fill(tx, sample))));
+        self.0.sample = Some(Arc::new(move |tx, sample| Box::pin(fill(tx, sample))));
         self
     }
 
@@ -133,7 +92,7 @@ impl Schema {
     where
         F: Future<Output = Result<()>> + Send + 'static,
     {
-        self.upkeep = Some(Upkeep { due: due.into(), step: Arc::new(move |tx, ()| Box::pin(step(tx))) });
+        self.0.upkeep = Some(Upkeep { due: due.into(), step: Arc::new(move |tx, ()| Box::pin(step(tx))) });
         self
     }
 }

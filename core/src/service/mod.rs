@@ -17,6 +17,5 @@ use crate::Plugin;
 )]
 pub trait Service: Send + Sync + 'static {
     /// Adds each of its methods to a plugin.
-    #[doc(hidden)]
     fn add_to(self: Arc<Self>, plugin: Plugin) -> Plugin;
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use toolrack_config::{Draft, Options, Problems};
-use toolrack_core::registry::Factory;
 use toolrack_core::schema::properties;
+use toolrack_core::server::registry::Factory;
 
 use crate::error::Result;
 use crate::output::{self, Format, table};

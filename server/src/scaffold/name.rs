@@ -28,7 +28,7 @@ impl Name {
             "it is a keyword of Rust, so choose another".into()
         } else if name.starts_with("toolrack") {
             "toolrack's own crates start that way, so choose another".into()
-        } else if toolrack_core::registry::linked().iter().any(|plugin| plugin.name() == name) {
+        } else if toolrack_core::server::registry::linked().iter().any(|plugin| plugin.name() == name) {
             "this server already has a plugin of that name, so choose another".into()
         } else {
             return Ok(Self(name));

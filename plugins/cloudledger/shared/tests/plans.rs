@@ -5,10 +5,11 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value as Json, json};
-use toolrack_core::db::{Connection, Description, Engine, Rows, Value};
+use toolrack_core::db::{Description, Engine, Rows, Value};
 use toolrack_core::inbox::{Filter, Status};
 use toolrack_core::prelude::*;
-use toolrack_core::{BoxFuture, CallParts, Object, registry};
+use toolrack_core::server::{CallParts, Connection, DbExt, registry};
+use toolrack_core::{BoxFuture, Object};
 use toolrack_db::testing::Scratch;
 use {
     toolrack_cloudledger_invoices as _, toolrack_cloudledger_refunds as _, toolrack_cloudledger_subscriptions as _,

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use toolrack_core::BoxFuture;
-use toolrack_core::db::{Connection, Description, Engine, Rows, Value as Cell};
+use toolrack_core::db::{Description, Engine, Rows, Value as Cell};
 use toolrack_core::prelude::*;
+use toolrack_core::server::{Connection, DbExt};
 use toolrack_testkit::{TestApp, Value, json};
 
 use crate::SprintService;

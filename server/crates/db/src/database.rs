@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use toolrack_core::db::{Db, Engine};
+use toolrack_core::server::DbExt;
 use toolrack_core::{Error, Result};
 
 use crate::reader::Reader;

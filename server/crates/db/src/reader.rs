@@ -1,7 +1,8 @@
 //! The connection behind a database's read-only handle.
 
 use futures_util::TryFutureExt;
-use toolrack_core::db::{Connection, Description, Engine, Rows, Value};
+use toolrack_core::db::{Description, Engine, Rows, Value};
+use toolrack_core::server::Connection;
 use toolrack_core::{BoxFuture, Error, Result};
 
 use crate::{postgres, sqlite};

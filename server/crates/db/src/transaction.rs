@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
+use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
+use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Result};
 
 use crate::statement::{QueryResult, refuse_nul};

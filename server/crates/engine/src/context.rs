@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
-use toolrack_core::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
+use toolrack_core::server::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
 
 use crate::Request;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use http::HeaderMap;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{CallId, Client, Error, Object};
+use toolrack_core::server::Client;
+use toolrack_core::{CallId, Error, Object};
 
 use crate::{App, Caller, Failure, Instance, ToolEntry, View};
 

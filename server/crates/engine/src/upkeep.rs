@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use toolrack_core::Result;
-use toolrack_core::db::Upkeep;
+use toolrack_core::server::Upkeep;
 
 use crate::pipeline::guarded;
 use crate::store::Store;

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use toolrack_core::abi::{Answer, DATABASE, Handle, Operation, Request, TRANSACTION, Work, cells, done};
-use toolrack_core::db::{Connection, Sample};
-use toolrack_core::{BoxFuture, Call, Client, Notice, Question, Result};
+use toolrack_core::db::Sample;
+use toolrack_core::server::library::{
+    DATABASE, Handle, Operation, Request, Response, ResponseFuture, TRANSACTION, cells, ready,
+};
+use toolrack_core::server::{CallParts, Client, Connection, DbExt, Notice};
+use toolrack_core::{BoxFuture, Call, Question, Result};
 
 /// The library may keep the handle, as a linked plugin may keep a `Db`.
 pub(crate) fn handle(call: Call) -> Handle {
     Handle::new(move |request| respond(&call, &request))
 }
 
-fn respond(call: &Call, request: &Request<'_>) -> Result<Work> {
+fn respond(call: &Call, request: &Request<'_>) -> Result<ResponseFuture> {
     Ok(match request.operation {
         Operation::QUERY => {
             let ((connection, sql), parameters) = (statement(call, request)?, cells::read(request.details)?);
@@ -20,29 +23,29 @@ fn respond(call: &Call, request: &Request<'_>) -> Result<Work> {
         }
         Operation::EXECUTE => {
             let ((connection, sql), parameters) = (statement(call, request)?, cells::read(request.details)?);
-            async move { Answer::json(&connection.execute(&sql, &parameters).await?) }.boxed()
+            async move { Response::json(&connection.execute(&sql, &parameters).await?) }.boxed()
         }
         Operation::LOCK => {
             let (connection, key) = statement(call, request)?;
-            async move { Answer::json(&connection.lock(&key).await?) }.boxed()
+            async move { Response::json(&connection.lock(&key).await?) }.boxed()
         }
         Operation::DESCRIBE => {
             let (connection, sql) = statement(call, request)?;
-            async move { Answer::json(&connection.describe(&sql).await?) }.boxed()
+            async move { Response::json(&connection.describe(&sql).await?) }.boxed()
         }
         Operation::NOTIFY => {
-            let (client, notice) = (call.parts().client.clone(), serde_json::from_slice(request.input)?);
+            let (client, notice) = (CallParts::of(call).client.clone(), serde_json::from_slice(request.input)?);
             Box::pin(async move {
                 if let Some(client) = client {
                     client.notify(notice).await;
                 }
-                Answer::json(&())
+                Response::json(&())
             })
         }
-        Operation::CAN_ASK => done(Answer::json(&call.can_ask(&serde_json::from_slice(request.input)?))?)?,
+        Operation::CAN_ASK => ready(Response::json(&call.can_ask(&serde_json::from_slice(request.input)?))?)?,
         Operation::CANCELLED => {
             let call = call.clone();
-            async move { call.cancelled().map(|()| Answer::json(&())).await }.boxed()
+            async move { call.cancelled().map(|()| Response::json(&())).await }.boxed()
         }
         _ => return Err(request.unknown()),
     })

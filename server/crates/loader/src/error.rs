@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use toolrack_core::abi::VERSION;
+use toolrack_core::server::library::VERSION;
 
 /// Why a library was refused. The text names the file, the cause and the fix.
 #[derive(Debug, thiserror::Error)]

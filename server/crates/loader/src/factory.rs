@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolrack_core::abi::message::Listing;
-use toolrack_core::abi::{Handle, Operation, Request};
-use toolrack_core::registry::{Factory, NoSettings, Settings};
-use toolrack_core::{Object, Plugin, Result};
+use toolrack_core::server::PluginParts;
+use toolrack_core::server::library::message::Listing;
+use toolrack_core::server::library::{Handle, Operation, Request};
+use toolrack_core::server::registry::{Factory, NoSettings, Settings};
+use toolrack_core::{Object, Result};
 
 use crate::{Problem, plugin};
 
 pub(crate) fn list(library: Handle, source: &str) -> Result<Vec<Arc<dyn Factory>>, Problem> {
-    let answer = library.ask_now(Request::new(Operation::LIST_PLUGINS, 0, &[]));
+    let response = library.send_now(Request::new(Operation::LIST_PLUGINS, 0, &[]));
     let listings: Vec<Listing> =
-        answer.and_then(|answer| answer.read()).map_err(|error| Problem::Failed(error.to_string()))?;
+        response.and_then(|response| response.read()).map_err(|error| Problem::Failed(error.to_string()))?;
     if listings.is_empty() {
         return Err(Problem::NotAPlugin("it has no `#[plugin]` function".into()));
     }
@@ -47,10 +48,10 @@ impl Factory for Loaded {
         self.listing.settings.clone().map_or_else(NoSettings::schema, Value::Object)
     }
 
-    fn build(&self, settings: Object) -> Result<Plugin> {
-        let answer =
-            self.library.ask_now(Request::new(Operation::BUILD, self.index, &serde_json::to_vec(&settings)?))?;
-        plugin::import(answer, &self.source)
+    fn build(&self, settings: Object) -> Result<PluginParts> {
+        let response =
+            self.library.send_now(Request::new(Operation::BUILD, self.index, &serde_json::to_vec(&settings)?))?;
+        plugin::import(response, &self.source).map(Into::into)
     }
 }
 

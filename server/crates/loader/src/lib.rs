@@ -1,6 +1,6 @@
 //! Opens plugins that were built apart, as shared libraries.
 //!
-//! This is the server's side of the C interface in `include/toolrack.h`. What it returns are the
+//! This is the server's side of the C interface in `toolrack-abi`. What it returns are the
 //! same factories as linked plugins have, so nothing else in the server knows the difference.
 
 #![warn(missing_docs)]
@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use toolrack_core::registry::Factory;
+use toolrack_core::server::registry::Factory;
 
 pub use error::Error;
 use error::Problem;

@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::path::Path;
 
 use libloading::Library;
-use toolrack_core::abi::{Handle, VERSION};
+use toolrack_core::server::library::{Handle, VERSION};
 
 use crate::Problem;
 

@@ -7,29 +7,32 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use toolrack_core::abi::message::{Details, Manifest, SchemaManifest};
-use toolrack_core::abi::{Answer, Handle, Operation, Request};
 use toolrack_core::db::{Db, Schema};
 use toolrack_core::inbox::{Decision, Filter, Inbox, InboxSpec, Item};
+use toolrack_core::server::library::message::{Details, Manifest, SchemaManifest};
+use toolrack_core::server::library::{Handle, Operation, Request, Response};
+use toolrack_core::server::{CallParts, SchemaParts};
 use toolrack_core::{
-    Body, BoxFuture, Call, CallParts, Error, Json, Message, Object, Plugin, Prompt, Resource, ResourceSpec, Result,
-    Spec, Tool, ToolSpec,
+    Body, BoxFuture, Call, Error, Json, Message, Object, Plugin, Prompt, Resource, ResourceSpec, Result, Spec, Tool,
+    ToolSpec,
 };
 
 use crate::call;
 
-/// Reads the answer to `BUILD` or `WITH_DATABASE`.
-pub(crate) fn import(answer: Answer, source: &Arc<str>) -> Result<Plugin> {
-    let manifest: Manifest = serde_json::from_slice(&answer.output).map_err(|error| malformed(source, error))?;
+/// Reads the response to `BUILD` or `WITH_DATABASE`.
+pub(crate) fn import(response: Response, source: &Arc<str>) -> Result<Plugin> {
+    let manifest: Manifest = serde_json::from_slice(&response.output).map_err(|error| malformed(source, error))?;
     if let Some(name) = without_object_schemas(&manifest) {
         return Err(malformed(source, format!("a schema of `{name}` is not a JSON object")));
     }
-    let handle = answer.handle.ok_or_else(|| malformed(source, "a plugin came without a handle"))?;
+    let handle = response.handle.ok_or_else(|| malformed(source, "a plugin came without a handle"))?;
     // The library frees the plugin when the last of its parts is dropped.
     let built = Arc::new(Built { handle, source: source.clone() });
 
     let Manifest { tools, resources, prompts, inboxes, schemas, services, instructions, with_database } = manifest;
-    let mut plugin = Plugin { services, instructions, ..Plugin::new() };
+    let mut plugin = Plugin::new();
+    plugin = services.into_iter().fold(plugin, |plugin, (name, text)| plugin.describe_service(name, text));
+    plugin = instructions.into_iter().fold(plugin, |plugin, (tool, text)| plugin.instructions(tool, text));
     plugin = parts(&built, tools).fold(plugin, Plugin::tool);
     plugin = parts(&built, resources).fold(plugin, Plugin::resource);
     plugin = parts(&built, prompts).fold(plugin, Plugin::prompt);
@@ -55,7 +58,7 @@ fn without_object_schemas(manifest: &Manifest) -> Option<&str> {
 }
 
 fn malformed(source: &str, cause: impl Display) -> Error {
-    Error::internal(format!("{source} gave a malformed answer: {cause}"))
+    Error::internal(format!("{source} gave a malformed response: {cause}"))
 }
 
 /// A plugin that lives in a library.
@@ -76,9 +79,10 @@ fn parts<S>(built: &Arc<Built>, specs: Vec<S>) -> impl Iterator<Item = Part<S>> 
 }
 
 impl<S> Part<S> {
-    async fn send(&self, operation: Operation, call: Call, subject: impl Serialize) -> Result<Answer> {
+    async fn send(&self, operation: Operation, call: Call, subject: impl Serialize) -> Result<Response> {
         // Every field is named, so that a new one cannot be left behind. The library asks for the last two.
-        let CallParts { id, arguments, context, selection, answers, db, tx, client: _, cancellation: _ } = call.parts();
+        let CallParts { id, arguments, context, selection, answers, db, tx, client: _, cancellation: _ } =
+            CallParts::of(&call);
         let input = &serde_json::to_vec(arguments)?;
         let details = &serde_json::to_vec(&Details {
             id: &id.to_string(),
@@ -90,10 +94,15 @@ impl<S> Part<S> {
             subject: serde_json::to_value(subject)?,
         })?;
         let handle = Some(call::handle(call));
-        self.built.handle.ask(Request { operation, index: self.index, input, details, handle }).await
+        self.built.handle.send(Request { operation, index: self.index, input, details, handle }).await
     }
 
-    async fn ask<T: DeserializeOwned>(&self, operation: Operation, call: Call, subject: impl Serialize) -> Result<T> {
+    async fn send_and_read<T: DeserializeOwned>(
+        &self,
+        operation: Operation,
+        call: Call,
+        subject: impl Serialize,
+    ) -> Result<T> {
         self.send(operation, call, subject).await?.read().map_err(|error| malformed(&self.built.source, error))
     }
 }
@@ -105,13 +114,13 @@ impl Tool for Part<ToolSpec> {
 
     fn check(&self, arguments: &Object) -> Result<()> {
         let arguments = serde_json::to_vec(arguments)?;
-        self.built.handle.ask_now(Request::new(Operation::CHECK_TOOL, self.index, &arguments)).map(drop)
+        self.built.handle.send_now(Request::new(Operation::CHECK_TOOL, self.index, &arguments)).map(drop)
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Json>> {
         Box::pin(async move {
-            let answer = self.send(Operation::CALL_TOOL, call, ()).await?;
-            one_line_json(answer.output).map_err(|error| malformed(&self.built.source, error))
+            let response = self.send(Operation::CALL_TOOL, call, ()).await?;
+            one_line_json(response.output).map_err(|error| malformed(&self.built.source, error))
         })
     }
 }
@@ -132,11 +141,11 @@ impl Resource for Part<ResourceSpec> {
     }
 
     fn read(&self, call: Call) -> BoxFuture<'_, Result<Body>> {
-        Box::pin(self.ask(Operation::READ_RESOURCE, call, ()))
+        Box::pin(self.send_and_read(Operation::READ_RESOURCE, call, ()))
     }
 
     fn complete<'a>(&'a self, argument: &'a str, call: Call) -> BoxFuture<'a, Result<Vec<String>>> {
-        Box::pin(self.ask(Operation::COMPLETE_RESOURCE, call, argument))
+        Box::pin(self.send_and_read(Operation::COMPLETE_RESOURCE, call, argument))
     }
 }
 
@@ -146,11 +155,11 @@ impl Prompt for Part<Spec> {
     }
 
     fn get(&self, call: Call) -> BoxFuture<'_, Result<Vec<Message>>> {
-        Box::pin(self.ask(Operation::GET_PROMPT, call, ()))
+        Box::pin(self.send_and_read(Operation::GET_PROMPT, call, ()))
     }
 
     fn complete<'a>(&'a self, argument: &'a str, call: Call) -> BoxFuture<'a, Result<Vec<String>>> {
-        Box::pin(self.ask(Operation::COMPLETE_PROMPT, call, argument))
+        Box::pin(self.send_and_read(Operation::COMPLETE_PROMPT, call, argument))
     }
 }
 
@@ -160,20 +169,20 @@ impl Inbox for Part<InboxSpec> {
     }
 
     fn list(&self, call: Call, filter: Filter) -> BoxFuture<'_, Result<Vec<Item>>> {
-        Box::pin(self.ask(Operation::LIST_INBOX, call, filter))
+        Box::pin(self.send_and_read(Operation::LIST_INBOX, call, filter))
     }
 
     fn decide(&self, call: Call, decision: Decision) -> BoxFuture<'_, Result<()>> {
-        Box::pin(self.ask(Operation::DECIDE, call, decision))
+        Box::pin(self.send_and_read(Operation::DECIDE, call, decision))
     }
 }
 
 fn schema(Part { built, index, spec }: Part<SchemaManifest>) -> Schema {
     let SchemaManifest { name, migrations, tables, derived_tables, sample, upkeep_due } = spec;
-    let mut schema = Schema { migrations, tables, derived_tables, ..Schema::new(name) };
+    let mut schema = Schema::from(SchemaParts { name, migrations, tables, derived_tables, sample: None, upkeep: None });
     let run = move |operation, parts: CallParts, size: Option<u64>| {
         let part = Part { built: built.clone(), index, spec: () };
-        async move { part.ask(operation, parts.into(), size).await }
+        async move { part.send_and_read(operation, parts.into(), size).await }
     };
     if sample {
         let run = run.clone();

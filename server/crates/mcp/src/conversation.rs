@@ -12,7 +12,8 @@ use rmcp::service::{Peer, PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use toolrack_core::{BoxFuture, Client, Error, ErrorKind, Level, Notice, Object, Question};
+use toolrack_core::server::{Client, Notice};
+use toolrack_core::{BoxFuture, Error, ErrorKind, Level, Object, Question};
 use toolrack_engine::{Failure, Request};
 
 use crate::exchange::Exchange;

@@ -47,7 +47,7 @@ use std::sync::Arc;
 
 pub use serde_json::{Value, json};
 pub use setup::Setup;
-use toolrack_core::registry::Factory;
+use toolrack_core::server::registry::Factory;
 use toolrack_db::Database;
 use toolrack_db::testing::Scratch;
 use toolrack_engine::Rack;
@@ -70,7 +70,7 @@ pub struct TestApp {
 impl TestApp {
     /// Prepares an app with these plugins. Await it, after any options, to start it.
     pub fn with(plugins: impl IntoIterator<Item = impl Into<String>>) -> Setup {
-        Setup::new(plugins, toolrack_core::registry::linked(), None)
+        Setup::new(plugins, toolrack_core::server::registry::linked(), None)
     }
 
     /// Prepares a second instance on the same database, such as one for another caller.

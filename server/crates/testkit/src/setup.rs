@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use toolrack_config::Draft;
-use toolrack_core::registry::Factory;
+use toolrack_core::server::registry::Factory;
 use toolrack_db::testing::Scratch;
 use toolrack_engine::{Options, Rack};
 use toolrack_mcp::Endpoint;

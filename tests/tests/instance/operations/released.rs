@@ -91,7 +91,8 @@ async fn the_database_of_the_first_release_opens_whole() {
 #[test]
 fn no_released_migration_is_changed_or_dropped() {
     let draft = Draft::parse(&fs::read_to_string(fixture("config.toml")).unwrap(), &fixture("")).unwrap();
-    let plan = Plan::new(draft, &toolrack_core::registry::linked()).unwrap_or_else(|problems| panic!("{problems}"));
+    let plan =
+        Plan::new(draft, &toolrack_core::server::registry::linked()).unwrap_or_else(|problems| panic!("{problems}"));
     let mut current = Vec::new();
     for schema in plan.schemas("main") {
         for (number, migration) in (1..).zip(&schema.migrations) {

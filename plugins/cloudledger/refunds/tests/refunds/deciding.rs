@@ -2,7 +2,8 @@
 
 use futures_util::future::join_all;
 use toolrack_core::inbox::{Decision, Filter, Verdict};
-use toolrack_core::{Call, CallParts, Object, registry};
+use toolrack_core::server::{CallParts, registry};
+use toolrack_core::{Call, Object};
 
 use super::*;
 

@@ -13,7 +13,7 @@ const DIGEST: &str = "80cd8ea73896b6aba798b16c283c5bbe8b58bf689a41aded3aec525f02
 
 async fn digest(db: &Db) -> String {
     let mut digest = Sha256::new();
-    for table in schema().tables {
+    for table in &schema().tables {
         let rows = db.rows(&format!("SELECT * FROM {table} ORDER BY id"), &[]).await.unwrap();
         digest.update(serde_json::to_vec(&rows.values).unwrap());
     }

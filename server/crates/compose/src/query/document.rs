@@ -141,7 +141,7 @@ mod tests {
             scratch.url()
         );
         let draft = Draft::parse(&config, ".".as_ref()).unwrap();
-        let rack = Rack::start(draft, &toolrack_core::registry::linked(), Options::default()).await.unwrap();
+        let rack = Rack::start(draft, &toolrack_core::server::registry::linked(), Options::default()).await.unwrap();
         let instance = rack.instance();
         let app = &instance.apps()[0];
         let (graph, limits) = (Graph::new(app, &app.tools).unwrap(), Limits::from(&instance.config.limits));

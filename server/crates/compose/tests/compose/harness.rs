@@ -36,7 +36,8 @@ impl Server {
         );
         let options = Options { check: toolrack_compose::check, ..Options::default() };
         let rack =
-            Rack::start(Draft::parse(&config, Path::new("."))?, &toolrack_core::registry::linked(), options).await?;
+            Rack::start(Draft::parse(&config, Path::new("."))?, &toolrack_core::server::registry::linked(), options)
+                .await?;
         Ok(Self { caller: rack.instance().local(), rack, _scratch: scratch })
     }
 

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::inbox::{Filter, Item, Status};
-use toolrack_core::{Call, CallParts, ContextSpec, Error, Object, Result};
+use toolrack_core::server::CallParts;
+use toolrack_core::{Call, ContextSpec, Error, Object, Result};
 
 pub use approval::Approval;
 use approval::ApprovalId;

@@ -17,7 +17,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio_util::task::task_tracker::TaskTrackerToken;
-use toolrack_core::{CallParts, Error, Json, Object, Result, Selection};
+use toolrack_core::server::CallParts;
+use toolrack_core::{Error, Json, Object, Result, Selection};
 
 pub use documents::CompletionTarget;
 pub(crate) use guard::{caught, guarded};

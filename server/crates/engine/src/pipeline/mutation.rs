@@ -6,7 +6,8 @@ use std::time::Instant;
 use serde_json::Value;
 use toolrack_core::db::Tx;
 use toolrack_core::schema::CLEARABLE;
-use toolrack_core::{CallParts, Error, ErrorKind, Json, Kind, Object, Result};
+use toolrack_core::server::CallParts;
+use toolrack_core::{Error, ErrorKind, Json, Kind, Object, Result};
 use toolrack_db::Database;
 
 use super::guard::{guarded, overrun};

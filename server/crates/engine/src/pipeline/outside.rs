@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use toolrack_core::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
+use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
+use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Json, Result};
 
 use super::CallResult;

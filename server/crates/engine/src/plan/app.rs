@@ -6,8 +6,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use toolrack_config::{self as config, Config, Problems};
 use toolrack_core::db::Schema;
-use toolrack_core::registry::Factory;
-use toolrack_core::{Error, Plugin, Spec, ToolSpec};
+use toolrack_core::server::PluginParts;
+use toolrack_core::server::registry::Factory;
+use toolrack_core::{Error, Spec, ToolSpec};
 
 use super::{Factories, settings};
 use crate::pipeline::{caught, guarded};
@@ -28,7 +29,7 @@ pub(crate) struct PlannedApp {
 
 pub(crate) struct PlannedPlugin {
     pub(crate) factory: Arc<dyn Factory>,
-    pub(crate) plugin: Plugin,
+    pub(crate) plugin: PluginParts,
     /// The services that the config picks, or `None` for all.
     services: Option<Vec<String>>,
 }

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 use toolrack_config::{Config, ContextSource, Problems};
-use toolrack_core::registry::CONTEXT_EXTRACTORS;
 use toolrack_core::schema::is_required;
+use toolrack_core::server::registry::CONTEXT_EXTRACTORS;
 use toolrack_core::{Kind, ToolSpec, Verb};
 
 use super::{PlannedApp, names};

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use toolrack_config::{Config, Draft, Problems};
 use toolrack_core::db::Schema;
-use toolrack_core::registry::Factory;
+use toolrack_core::server::registry::Factory;
 
 pub(crate) use app::{PlannedApp, PlannedPlugin};
 

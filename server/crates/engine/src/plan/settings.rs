@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 use serde_json::Value;
 use toolrack_config::Problems;
 use toolrack_core::Object;
-use toolrack_core::registry::Factory;
 use toolrack_core::schema::properties;
+use toolrack_core::server::registry::Factory;
 
 use crate::arguments::{Fault, Shape};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolrack_config::{Draft, Problems};
-use toolrack_core::registry::linked;
+use toolrack_core::server::registry::linked;
 use toolrack_db::testing::Scratch;
 use toolrack_engine::{AuditFilter, CallResult, Caller, Failure, Options, Rack, Request, Surface};
 

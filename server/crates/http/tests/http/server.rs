@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use toolrack_config::Draft;
-use toolrack_core::registry::linked;
+use toolrack_core::server::registry::linked;
 use toolrack_engine::{Options, Rack};
 use toolrack_http::{Access, Gateway, Listener};
 

@@ -6,10 +6,11 @@ use fastrand::Rng;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
-use toolrack_core::abi::{Answer, Handle, Operation, Request, cells, done};
-use toolrack_core::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
+use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::inbox::Filter;
-use toolrack_core::{BoxFuture, Call, CallParts, Error, Object, Result};
+use toolrack_core::server::library::{Handle, Operation, Request, Response, cells, ready};
+use toolrack_core::server::{CallParts, Connection, DbExt};
+use toolrack_core::{BoxFuture, Call, Error, Object, Result};
 
 #[test]
 fn damaged_answers_are_errors() {
@@ -44,7 +45,7 @@ fn damaged_requests_are_errors() {
         let (operation, input, details) = requests[rng.usize(..requests.len())];
         let (input, details) = (&sometimes_damage(&mut rng, input.into()), &sometimes_damage(&mut rng, details.into()));
         let request = Request { operation, index: rng.u32(..6), input, details, handle: None };
-        match handles[rng.usize(..2)].ask_now(request) {
+        match handles[rng.usize(..2)].send_now(request) {
             Ok(_) => answered += 1,
             Err(error) if error.message().contains("panicked") => panic!("{input:?} {details:?}: {error}"),
             Err(_) => refused += 1,
@@ -97,7 +98,7 @@ fn library(change: impl Fn(Vec<u8>) -> Vec<u8> + Clone + Send + Sync + 'static) 
                 .to_string()
                 .into(),
         };
-        done(Answer { output: change(output), handle: Some(library(change.clone())) })
+        ready(Response { output: change(output), handle: Some(library(change.clone())) })
     })
 }
 

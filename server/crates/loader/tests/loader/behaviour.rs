@@ -72,10 +72,10 @@ async fn policies_apply(way: Way) {
 
     let read_only = app.also(["subject"]).config("enable_mutation = false").await;
     assert!(read_only.tools().await.iter().all(|tool| tool["name"] != "add_entry"));
-    let guarded = app.also(["subject"]).config("tools.add_entry.approval = true").await;
-    let held = guarded.call("add_entry", json!({ "id": 4, "text": "held" })).await;
+    let catch_panic = app.also(["subject"]).config("tools.add_entry.approval = true").await;
+    let held = catch_panic.call("add_entry", json!({ "id": 4, "text": "held" })).await;
     assert_eq!(texts(&app).await, ["entry 1", "entry 2", "once"]);
-    guarded.approve(held["approval_id"].as_str().unwrap()).await.unwrap();
+    catch_panic.approve(held["approval_id"].as_str().unwrap()).await.unwrap();
     assert_eq!(texts(&app).await, ["entry 1", "entry 2", "once", "held"]);
 }
 

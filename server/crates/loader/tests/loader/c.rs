@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::tempdir;
-use toolrack_core::abi::{DATABASE, Operation, TRANSACTION, VERSION};
+use toolrack_core::server::library::{DATABASE, Operation, TRANSACTION, VERSION};
 use toolrack_testkit::{TestApp, json};
 
 #[tokio::test]
@@ -38,7 +38,14 @@ pub(crate) fn compile(folder: &Path, source: &str) -> PathBuf {
     let (file, library) = (folder.join("plugin.c"), folder.join("plugin.so"));
     std::fs::write(&file, source).unwrap();
     let mut compiler = Command::new("cc");
-    compiler.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I", concat!(env!("CARGO_MANIFEST_DIR"), "/include")]);
+    compiler.args([
+        "-shared",
+        "-fPIC",
+        "-Wall",
+        "-Werror",
+        "-I",
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../../../core/abi/include"),
+    ]);
     let output = compiler.arg(file).arg("-o").arg(&library).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     library

@@ -8,9 +8,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use toolrack_core::db::Sample;
-use toolrack_core::{
-    BoxFuture, Call, CallId, CallParts, Client, ErrorKind, Level, Notice, Object, Plugin, Question, Result,
-};
+use toolrack_core::server::{CallParts, Client, Notice, PluginParts};
+use toolrack_core::{BoxFuture, Call, CallId, ErrorKind, Level, Object, Question, Result};
 use toolrack_testkit::TestApp;
 use tracing::Instrument;
 
@@ -116,13 +115,13 @@ static LOG: LazyLock<NamedTempFile> = LazyLock::new(|| {
     file
 });
 
-fn build(way: Way, label: &str) -> Result<Plugin> {
+fn build(way: Way, label: &str) -> Result<PluginParts> {
     // An event that is first met with no subscriber may be cached as unwanted.
     LazyLock::force(&LOG);
     way.factory("subject").build(object(json!({ "label": label })))
 }
 
-fn run(plugin: &Plugin, name: &str, parts: CallParts) -> BoxFuture<'static, Result<Value>> {
+fn run(plugin: &PluginParts, name: &str, parts: CallParts) -> BoxFuture<'static, Result<Value>> {
     let tool = plugin.tools.iter().find(|(tool, _)| tool.spec.name == name).unwrap().1.clone();
     Box::pin(async move { Ok(serde_json::from_str(tool.call(Call::from(parts)).await?.get())?) })
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use subject as _;
-use toolrack_core::registry::{self, Factory};
+use toolrack_core::server::registry::{self, Factory};
 use weather as _;
 
 /// The two ways in which a server gets a plugin.

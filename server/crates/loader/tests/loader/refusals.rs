@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tempfile::tempdir;
 use toolrack_core::Object;
-use toolrack_core::abi::VERSION;
+use toolrack_core::server::library::VERSION;
 use toolrack_loader::{is_rebuilt, load};
 use toolrack_testkit::TestApp;
 
@@ -63,7 +63,7 @@ fn a_library_has_only_its_own_plugins() {
     let found: Vec<_> =
         load(&path).unwrap().iter().map(|plugin| (plugin.name().into(), plugin.source().into())).collect();
     assert_eq!(found, [("subject".to_owned(), path.display().to_string())]);
-    let linked = toolrack_core::registry::linked();
+    let linked = toolrack_core::server::registry::linked();
     assert_eq!(
         linked.iter().map(|plugin| plugin.source()).collect::<Vec<_>>(),
         ["toolrack-subject", "toolrack-weather"]

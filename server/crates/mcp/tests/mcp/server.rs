@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 use toolrack_config::Draft;
-use toolrack_core::{CallId, registry};
+use toolrack_core::CallId;
+use toolrack_core::server::registry;
 use toolrack_engine::{Caller, Options, Rack};
 use toolrack_mcp::{Body, Endpoint, MissingScopes};
 

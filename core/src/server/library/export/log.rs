@@ -7,7 +7,7 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::subscriber::Interest;
 use tracing::{Event, Level, Metadata, Subscriber};
 
-use crate::abi::{Handle, Operation, Request};
+use crate::server::library::{Handle, Operation, Request};
 
 pub(super) fn forward_to(log: Handle) {
     // This fails only if the library has set a subscriber of its own, which then stays.
@@ -27,7 +27,7 @@ impl Subscriber for Forwarder {
     }
 
     fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        self.0.ask_now(request(Operation::LOG_ENABLED, metadata)).and_then(|answer| answer.read()).unwrap_or(false)
+        self.0.send_now(request(Operation::LOG_ENABLED, metadata)).and_then(|response| response.read()).unwrap_or(false)
     }
 
     fn event(&self, event: &Event<'_>) {
@@ -39,7 +39,7 @@ impl Subscriber for Forwarder {
             };
         });
         let details = line.trim_end().as_bytes();
-        let _ = self.0.ask_now(Request { details, ..request(Operation::LOG, event.metadata()) });
+        let _ = self.0.send_now(Request { details, ..request(Operation::LOG, event.metadata()) });
     }
 
     fn new_span(&self, _: &Attributes<'_>) -> Id {

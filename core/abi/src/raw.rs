@@ -1,60 +1,73 @@
 //! The structs of `toolrack.h`, and who frees them.
 
 use std::ffi::c_void;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::NonNull;
 
 use tokio::runtime;
 
-use super::Operation;
-use crate::{Error, Result};
+use crate::Operation;
 
-/// `toolrack_handle *`: something that answers requests, on either side.
+/// `toolrack_handle *`: something on either side that responds to requests, or fails with an `E`.
 #[repr(transparent)]
-pub struct Handle(pub(super) Owned<Start>);
+pub struct Handle<E>(pub(crate) RawHandle, PhantomData<fn() -> E>);
+
+impl<E> Handle<E> {
+    pub(crate) fn from_raw(raw: RawHandle) -> Self {
+        Self(raw, PhantomData)
+    }
+
+    pub(crate) fn into_raw(self) -> RawHandle {
+        self.0
+    }
+}
+
+#[repr(transparent)]
+pub(crate) struct RawHandle(pub(crate) Owned<Start>);
 
 type Start = unsafe extern "C" fn(*mut c_void, RawRequest, *const Reply) -> Option<Task>;
 
-/// `toolrack_task *`: a request that is not answered yet.
-pub(super) type Task = Owned<unsafe extern "C" fn(*mut c_void, *const Reply)>;
+/// `toolrack_task *`: a request that is still running.
+pub(crate) type Task = Owned<unsafe extern "C" fn(*mut c_void, *const Reply)>;
 
 /// `toolrack_waker *`: gets a task polled again.
-pub(super) type Waker = Owned<unsafe extern "C" fn(*mut c_void)>;
+pub(crate) type Waker = Owned<unsafe extern "C" fn(*mut c_void)>;
 
 /// `toolrack_request`.
 #[repr(C)]
-pub(super) struct RawRequest {
-    pub(super) operation: Operation,
-    pub(super) index: u32,
-    pub(super) input: Bytes,
-    pub(super) details: Bytes,
-    pub(super) handle: Option<Handle>,
+pub(crate) struct RawRequest {
+    pub(crate) operation: Operation,
+    pub(crate) index: u32,
+    pub(crate) input: Bytes,
+    pub(crate) details: Bytes,
+    pub(crate) handle: Option<RawHandle>,
 }
 
-/// `toolrack_reply`.
+/// `toolrack_reply`: the callbacks through which a response or an error goes back.
 #[repr(C)]
-pub(super) struct Reply {
-    pub(super) succeed: unsafe extern "C" fn(*const Reply, Bytes, Option<Handle>),
-    pub(super) fail: unsafe extern "C" fn(*const Reply, Bytes),
-    pub(super) waker: unsafe extern "C" fn(*const Reply) -> Waker,
+pub(crate) struct Reply {
+    pub(crate) succeed: unsafe extern "C" fn(*const Reply, Bytes, Option<RawHandle>),
+    pub(crate) fail: unsafe extern "C" fn(*const Reply, Bytes),
+    pub(crate) waker: unsafe extern "C" fn(*const Reply) -> Waker,
 }
 
 /// `toolrack_bytes`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub(super) struct Bytes {
+pub(crate) struct Bytes {
     data: *const u8,
     size: usize,
 }
 
 impl Bytes {
-    pub(super) fn lend(bytes: &[u8]) -> Self {
+    pub(crate) fn lend(bytes: &[u8]) -> Self {
         Self { data: bytes.as_ptr(), size: bytes.len() }
     }
 
     /// # Safety
     /// The slice must not outlive the function call that the bytes were passed to.
-    pub(super) unsafe fn borrow<'a>(self) -> &'a [u8] {
+    pub(crate) unsafe fn borrow<'a>(self) -> &'a [u8] {
         if self.data.is_null() {
             return &[];
         }
@@ -72,23 +85,23 @@ struct Header<F> {
 
 /// A pointer that its holder must release, once. Either side may have made it.
 #[repr(transparent)]
-pub(super) struct Owned<F>(NonNull<Header<F>>);
+pub(crate) struct Owned<F>(NonNull<Header<F>>);
 
 // SAFETY: the interface lets any thread use or release any pointer.
 unsafe impl<F> Send for Owned<F> {}
-// SAFETY: handles and wakers may be used by several threads at once, and `ask` never shares a task.
+// SAFETY: handles and wakers may be used by several threads at once, and `send` never shares a task.
 unsafe impl<F> Sync for Owned<F> {}
 
 impl<F: Copy> Owned<F> {
     /// `function` gets the pointer back, and may read it as an `Exported<F, T>`.
-    pub(super) fn new<T: Send + 'static>(function: F, value: T) -> Self {
+    pub(crate) fn new<T: Send + 'static>(function: F, value: T) -> Self {
         let header = Header { function, release: release::<F, T> };
         let exported = Exported { header, runtime: runtime::Handle::try_current().ok(), value };
         Self(NonNull::from(Box::leak(Box::new(exported))).cast())
     }
 
     /// The function, and its first argument.
-    pub(super) fn parts(&self) -> (F, *mut c_void) {
+    pub(crate) fn parts(&self) -> (F, *mut c_void) {
         // SAFETY: the pointer is live until `drop`.
         (unsafe { self.0.as_ref() }.function, self.0.as_ptr().cast())
     }
@@ -103,26 +116,26 @@ impl<F> Drop for Owned<F> {
 
 /// What an [`Owned`] that this side made points to.
 #[repr(C)]
-pub(super) struct Exported<F, T> {
+pub(crate) struct Exported<F, T> {
     header: Header<F>,
     /// Each side has its own copy of tokio, which knows nothing of the other side's threads.
-    pub(super) runtime: Option<runtime::Handle>,
-    pub(super) value: T,
+    pub(crate) runtime: Option<runtime::Handle>,
+    pub(crate) value: T,
 }
 
 unsafe extern "C" fn release<F, T>(pointer: *mut c_void) {
     // SAFETY: `Owned::new` boxed this type, and its holder releases it once.
     let Exported { runtime, value, .. } = *unsafe { Box::from_raw(pointer.cast::<Exported<F, T>>()) };
     // Nobody is left to tell of a panic here, and the panic hook has logged it.
-    let _ = guarded(runtime.as_ref(), || drop(value));
+    let _ = catch_panic(runtime.as_ref(), || drop(value));
 }
 
 /// Runs this side's code for the other side: in this side's runtime, and with panics stopped,
 /// since one that reached the boundary would abort the process.
-pub(super) fn guarded<T>(runtime: Option<&runtime::Handle>, work: impl FnOnce() -> T) -> Result<T> {
+pub fn catch_panic<T>(runtime: Option<&runtime::Handle>, work: impl FnOnce() -> T) -> std::thread::Result<T> {
     let work = || {
         let _entered = runtime.map(runtime::Handle::enter);
         work()
     };
-    catch_unwind(AssertUnwindSafe(work)).map_err(Error::panicked)
+    catch_unwind(AssertUnwindSafe(work))
 }

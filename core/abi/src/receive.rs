@@ -5,56 +5,58 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::task::{self, Context, Poll, RawWaker, RawWakerVTable, Wake};
 
-use super::raw::{Bytes, Exported, Owned, RawRequest, Reply, Task, Waker, guarded};
-use super::{Answer, Handle, Request, Work};
-use crate::Result;
+use crate::raw::{Bytes, Exported, Owned, RawHandle, RawRequest, Reply, Task, Waker, catch_panic};
+use crate::{Error, Handle, Request, Response, ResponseFuture};
 
-impl Handle {
+impl<E: Error> Handle<E> {
     /// A handle whose requests go to `respond`, in the tokio runtime that is current now.
-    pub fn new<R: Fn(Request<'_>) -> Result<Work> + Send + Sync + 'static>(respond: R) -> Self {
-        Self(Owned::new(start::<R> as _, respond))
+    pub fn new<R: Fn(Request<'_, E>) -> Result<ResponseFuture<E>, E> + Send + Sync + 'static>(respond: R) -> Self {
+        Self::from_raw(RawHandle(Owned::new(start::<E, R> as _, respond)))
     }
 }
 
-/// Most work never waits, so it is polled once here, and becomes a task only if it does.
-unsafe extern "C" fn start<R: Fn(Request<'_>) -> Result<Work>>(
+/// Most futures never wait, so each is polled once here, and becomes a task only if it does.
+unsafe extern "C" fn start<E: Error, R: Fn(Request<'_, E>) -> Result<ResponseFuture<E>, E>>(
     this: *mut c_void,
     request: RawRequest,
     reply: *const Reply,
 ) -> Option<Task> {
     let RawRequest { operation, index, input, details, handle } = request;
-    // SAFETY: `Handle::new` exported an `R` with this function, and `Work` cannot keep the bytes.
+    let handle = handle.map(Handle::from_raw);
+    // SAFETY: `Handle::new` exported an `R` with this function, and its future cannot keep the bytes.
     let (this, input, details) = unsafe { (&*this.cast::<Exported<fn(), R>>(), input.borrow(), details.borrow()) };
     let mut task = None;
-    let outcome = guarded(this.runtime.as_ref(), || {
-        let mut work = (this.value)(Request { operation, index, input, details, handle })?;
+    let polled = catch_panic(this.runtime.as_ref(), || {
+        let mut future = (this.value)(Request { operation, index, input, details, handle })?;
         // SAFETY: the sender keeps `reply` until this function returns.
-        let outcome = unsafe { advance(&mut work, reply) };
-        if outcome.is_pending() {
-            task = Some(Task::new(poll, work));
+        let polled = unsafe { advance(&mut future, reply) };
+        if polled.is_pending() {
+            task = Some(Task::new(poll::<E>, future));
         }
-        outcome
+        polled
     });
     // SAFETY: as above.
-    unsafe { send(outcome, reply) };
+    unsafe { deliver(polled, reply) };
     task
 }
 
-unsafe extern "C" fn poll(this: *mut c_void, reply: *const Reply) {
-    // SAFETY: `start` exported a `Work` with this function, and one thread polls a task at a time.
-    let Exported { runtime, value: work, .. } = unsafe { &mut *this.cast::<Exported<fn(), Work>>() };
+unsafe extern "C" fn poll<E: Error>(this: *mut c_void, reply: *const Reply) {
+    // SAFETY: `start` exported a `ResponseFuture` with this function, and one thread polls a task at a time.
+    let Exported { runtime, value: future, .. } = unsafe { &mut *this.cast::<Exported<fn(), ResponseFuture<E>>>() };
     // SAFETY: the sender keeps `reply` until this function returns.
-    unsafe { send(guarded(runtime.as_ref(), || advance(work, reply)), reply) };
+    unsafe { deliver(catch_panic(runtime.as_ref(), || advance(future, reply)), reply) };
 }
 
 /// # Safety
 /// `reply` must be live.
-unsafe fn send(outcome: Result<Poll<Result<Answer>>>, reply: *const Reply) {
-    match outcome {
-        Ok(Poll::Pending) => {}
+unsafe fn deliver<E: Error>(polled: std::thread::Result<Poll<Result<Response<E>, E>>>, reply: *const Reply) {
+    match polled.unwrap_or_else(|panic| Poll::Ready(Err(E::panic(panic)))) {
+        Poll::Pending => {}
         // SAFETY: `reply` is live, and the bytes outlive the call.
-        Ok(Poll::Ready(Ok(answer))) => unsafe { ((*reply).succeed)(reply, Bytes::lend(&answer.output), answer.handle) },
-        Ok(Poll::Ready(Err(error))) | Err(error) => {
+        Poll::Ready(Ok(Response { output, handle })) => unsafe {
+            ((*reply).succeed)(reply, Bytes::lend(&output), handle.map(Handle::into_raw))
+        },
+        Poll::Ready(Err(error)) => {
             let error = serde_json::to_vec(&error).unwrap_or_default();
             // SAFETY: as above.
             unsafe { ((*reply).fail)(reply, Bytes::lend(&error)) }
@@ -62,11 +64,11 @@ unsafe fn send(outcome: Result<Poll<Result<Answer>>>, reply: *const Reply) {
     }
 }
 
-/// Polls with a waker that only borrows `reply`, so that work which does not wait allocates none.
+/// Polls with a waker that only borrows `reply`, so that a future which does not wait allocates none.
 ///
 /// # Safety
 /// `reply` must be live.
-unsafe fn advance(work: &mut Work, reply: *const Reply) -> Poll<Result<Answer>> {
+unsafe fn advance<E>(future: &mut ResponseFuture<E>, reply: *const Reply) -> Poll<Result<Response<E>, E>> {
     static BORROWED: RawWakerVTable = RawWakerVTable::new(clone, wake, wake, |_| {});
 
     unsafe fn owned(reply: *const ()) -> task::Waker {
@@ -88,7 +90,7 @@ unsafe fn advance(work: &mut Work, reply: *const Reply) -> Poll<Result<Answer>> 
 
     // SAFETY: each function of the table works from any thread, and a clone does not point to `reply`.
     let waker = unsafe { task::Waker::new(reply.cast(), &BORROWED) };
-    work.as_mut().poll(&mut Context::from_waker(&waker))
+    future.as_mut().poll(&mut Context::from_waker(&waker))
 }
 
 impl Wake for Waker {

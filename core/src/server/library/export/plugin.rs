@@ -6,16 +6,17 @@ use futures_util::FutureExt;
 use serde_json::from_value;
 
 use super::call::receive;
-use crate::abi::message::{Manifest, SchemaManifest};
-use crate::abi::{Answer, Handle, Operation, Request, Work, done};
 use crate::db::{Sample, Schema};
 use crate::inbox::Inbox;
-use crate::plugin::Start;
-use crate::{Call, Plugin, Prompt, Resource, Result, Tool};
+use crate::server::library::message::{Manifest, SchemaManifest};
+use crate::server::library::{Handle, Operation, Request, Response, ResponseFuture, ready};
+use crate::server::plugin::Start;
+use crate::server::{PluginParts, SchemaParts};
+use crate::{Call, Prompt, Resource, Result, Tool};
 
-pub(super) fn export(plugin: Plugin) -> Result<Answer> {
+pub(super) fn export(plugin: PluginParts) -> Result<Response> {
     // Every field is named, so that a new one cannot be left behind.
-    let Plugin { tools, resources, prompts, inboxes, schemas, services, instructions, start } = plugin;
+    let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, start } = plugin;
     let ((tool_specs, tools), (resource_specs, resources), (prompt_specs, prompts)) =
         (tools.into_iter().unzip(), resources.into_iter().unzip(), prompts.into_iter().unzip());
     let manifest = Manifest {
@@ -28,18 +29,18 @@ pub(super) fn export(plugin: Plugin) -> Result<Answer> {
         instructions,
         with_database: start.is_some(),
     };
-    let code = Code { tools, resources, prompts, inboxes, schemas, start: Mutex::new(start) };
-    Ok(Answer { handle: Some(Handle::new(move |request| code.respond(request))), ..Answer::json(&manifest)? })
+    let handlers = Handlers { tools, resources, prompts, inboxes, schemas, start: Mutex::new(start) };
+    Ok(Response { handle: Some(Handle::new(move |request| handlers.respond(request))), ..Response::json(&manifest)? })
 }
 
 fn describe(schema: Schema) -> SchemaManifest {
-    let Schema { name, migrations, tables, derived_tables, sample, upkeep } = schema;
+    let SchemaParts { name, migrations, tables, derived_tables, sample, upkeep } = schema.0;
     let upkeep_due = upkeep.map(|upkeep| upkeep.due);
     SchemaManifest { name, migrations, tables, derived_tables, sample: sample.is_some(), upkeep_due }
 }
 
 /// What a manifest leaves out, in the same order.
-struct Code {
+struct Handlers {
     tools: Vec<Arc<dyn Tool>>,
     resources: Vec<Arc<dyn Resource>>,
     prompts: Vec<Arc<dyn Prompt>>,
@@ -48,11 +49,11 @@ struct Code {
     start: Mutex<Option<Start>>,
 }
 
-impl Code {
-    fn respond(&self, mut request: Request<'_>) -> Result<Work> {
+impl Handlers {
+    fn respond(&self, mut request: Request<'_>) -> Result<ResponseFuture> {
         if request.operation == Operation::CHECK_TOOL {
             pick(&self.tools, &request)?.check(&serde_json::from_slice(request.input)?)?;
-            return done(Answer::default());
+            return ready(Vec::new().into());
         }
         let (call, subject) = receive(&mut request)?;
         Ok(match request.operation {
@@ -62,35 +63,35 @@ impl Code {
             }
             Operation::READ_RESOURCE => {
                 let resource = pick(&self.resources, &request)?;
-                async move { Answer::json(&resource.read(call).await?) }.boxed()
+                async move { Response::json(&resource.read(call).await?) }.boxed()
             }
             Operation::COMPLETE_RESOURCE => {
                 let (resource, argument) = (pick(&self.resources, &request)?, from_value::<String>(subject)?);
-                async move { Answer::json(&resource.complete(&argument, call).await?) }.boxed()
+                async move { Response::json(&resource.complete(&argument, call).await?) }.boxed()
             }
             Operation::GET_PROMPT => {
                 let prompt = pick(&self.prompts, &request)?;
-                async move { Answer::json(&prompt.get(call).await?) }.boxed()
+                async move { Response::json(&prompt.get(call).await?) }.boxed()
             }
             Operation::COMPLETE_PROMPT => {
                 let (prompt, argument) = (pick(&self.prompts, &request)?, from_value::<String>(subject)?);
-                async move { Answer::json(&prompt.complete(&argument, call).await?) }.boxed()
+                async move { Response::json(&prompt.complete(&argument, call).await?) }.boxed()
             }
             Operation::LIST_INBOX => {
                 let (inbox, filter) = (pick(&self.inboxes, &request)?, from_value(subject)?);
-                async move { Answer::json(&inbox.list(call, filter).await?) }.boxed()
+                async move { Response::json(&inbox.list(call, filter).await?) }.boxed()
             }
             Operation::DECIDE => {
                 let (inbox, decision) = (pick(&self.inboxes, &request)?, from_value(subject)?);
-                async move { Answer::json(&inbox.decide(call, decision).await?) }.boxed()
+                async move { Response::json(&inbox.decide(call, decision).await?) }.boxed()
             }
             Operation::SAMPLE => {
-                let fill = pick(&self.schemas, &request)?.sample.ok_or_else(|| request.unknown())?;
-                async move { Answer::json(&fill(call.tx()?, sample(call, from_value(subject)?)).await?) }.boxed()
+                let fill = pick(&self.schemas, &request)?.0.sample.ok_or_else(|| request.unknown())?;
+                async move { Response::json(&fill(call.tx()?, sample(call, from_value(subject)?)).await?) }.boxed()
             }
             Operation::UPKEEP => {
-                let upkeep = pick(&self.schemas, &request)?.upkeep.ok_or_else(|| request.unknown())?;
-                async move { Answer::json(&(upkeep.step)(call.tx()?, ()).await?) }.boxed()
+                let upkeep = pick(&self.schemas, &request)?.0.upkeep.ok_or_else(|| request.unknown())?;
+                async move { Response::json(&(upkeep.step)(call.tx()?, ()).await?) }.boxed()
             }
             Operation::WITH_DATABASE => {
                 let start = self.start.lock().unwrap_or_else(PoisonError::into_inner).take();
@@ -106,7 +107,7 @@ fn pick<T: Clone>(items: &[T], request: &Request<'_>) -> Result<T> {
     items.get(request.index as usize).cloned().ok_or_else(|| request.unknown())
 }
 
-/// The progress bar of `toolrack seed` stands where a client would, and never makes anyone wait.
+/// Here the call's client is the progress bar of `toolrack seed`, which never waits.
 fn sample(call: Call, size: Option<u64>) -> Sample {
     let report = move |done: u64, total: u64| {
         call.progress(done as f64, Some(total as f64), "").now_or_never();

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::PluginParts;
 use crate::{ContextRequest, Error, Object, Plugin, Result};
 
 /// Builds a [`Plugin`] for each app that names it, whether it is linked or loaded.
@@ -22,7 +23,7 @@ pub trait Factory: Send + Sync {
     fn settings_schema(&self) -> Value;
 
     /// `settings` has only keys that the schema lists.
-    fn build(&self, settings: Object) -> Result<Plugin>;
+    fn build(&self, settings: Object) -> Result<PluginParts>;
 }
 
 /// Every linked plugin, by name, so that link order never shows.
@@ -61,8 +62,8 @@ impl Factory for Linked {
         (self.settings_schema)()
     }
 
-    fn build(&self, settings: Object) -> Result<Plugin> {
-        (self.build)(settings)
+    fn build(&self, settings: Object) -> Result<PluginParts> {
+        (self.build)(settings).map(Into::into)
     }
 }
 

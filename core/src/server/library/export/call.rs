@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::abi::message::Details;
-use crate::abi::{Answer, DATABASE, Handle, Operation, Request, TRANSACTION, cells};
-use crate::db::{Connection, Db, Description, Engine, Rows, Tx, Value};
-use crate::{BoxFuture, Call, CallId, CallParts, Client, Notice, Question, Result};
+use crate::db::{Db, Description, Engine, Rows, Tx, Value};
+use crate::server::library::message::Details;
+use crate::server::library::{DATABASE, Handle, Operation, Request, Response, TRANSACTION, cells};
+use crate::server::{CallParts, Client, Connection, DbExt, Notice};
+use crate::{BoxFuture, Call, CallId, Question, Result};
 
 /// The call that a request carries, and the subject of its operation.
 pub(super) fn receive(request: &mut Request<'_>) -> Result<(Call, serde_json::Value)> {
@@ -36,18 +37,18 @@ impl Client for Server {
         Box::pin(async move {
             if let Ok(notice) = serde_json::to_vec(&notice) {
                 // As for a linked plugin, a notice that cannot be delivered does not fail the call.
-                let _ = self.0.ask(Request::new(Operation::NOTIFY, 0, &notice)).await;
+                let _ = self.0.send(Request::new(Operation::NOTIFY, 0, &notice)).await;
             }
         })
     }
 
     fn can_answer(&self, question: &Question) -> bool {
-        let ask = || self.0.ask_now(Request::new(Operation::CAN_ASK, 0, &serde_json::to_vec(question)?))?.read();
-        ask().unwrap_or(false)
+        let send = || self.0.send_now(Request::new(Operation::CAN_ASK, 0, &serde_json::to_vec(question)?))?.read();
+        send().unwrap_or(false)
     }
 
     fn cancelled(&self) -> Option<BoxFuture<'_, ()>> {
-        Some(Box::pin(async { drop(self.0.ask(Request::new(Operation::CANCELLED, 0, &[])).await) }))
+        Some(Box::pin(async { drop(self.0.send(Request::new(Operation::CANCELLED, 0, &[])).await) }))
     }
 }
 
@@ -59,9 +60,9 @@ struct Database {
 }
 
 impl Database {
-    async fn ask(&self, operation: Operation, text: &str, parameters: &[Value]) -> Result<Answer> {
+    async fn send(&self, operation: Operation, text: &str, parameters: &[Value]) -> Result<Response> {
         let details = &cells::write(parameters);
-        self.server.0.ask(Request { details, ..Request::new(operation, self.index, text.as_bytes()) }).await
+        self.server.0.send(Request { details, ..Request::new(operation, self.index, text.as_bytes()) }).await
     }
 }
 
@@ -71,18 +72,18 @@ impl Connection for Database {
     }
 
     fn query<'a>(&'a self, sql: &'a str, parameters: &'a [Value]) -> BoxFuture<'a, Result<Rows>> {
-        Box::pin(async { cells::read_rows(&self.ask(Operation::QUERY, sql, parameters).await?.output) })
+        Box::pin(async { cells::read_rows(&self.send(Operation::QUERY, sql, parameters).await?.output) })
     }
 
     fn execute<'a>(&'a self, sql: &'a str, parameters: &'a [Value]) -> BoxFuture<'a, Result<u64>> {
-        Box::pin(async { self.ask(Operation::EXECUTE, sql, parameters).await?.read() })
+        Box::pin(async { self.send(Operation::EXECUTE, sql, parameters).await?.read() })
     }
 
     fn lock<'a>(&'a self, key: &'a str) -> BoxFuture<'a, Result<()>> {
-        Box::pin(async { self.ask(Operation::LOCK, key, &[]).await.map(drop) })
+        Box::pin(async { self.send(Operation::LOCK, key, &[]).await.map(drop) })
     }
 
     fn describe<'a>(&'a self, sql: &'a str) -> BoxFuture<'a, Result<Description>> {
-        Box::pin(async { self.ask(Operation::DESCRIBE, sql, &[]).await?.read() })
+        Box::pin(async { self.send(Operation::DESCRIBE, sql, &[]).await?.read() })
     }
 }

@@ -1,24 +1,31 @@
-//! The C interface between a server and a library of plugins, as `toolrack.h` declares it.
+//! The C interface between a server and a library of plugins, as `include/toolrack.h` declares it.
 //!
-//! Each side hands the other [`Handle`]s, and sends them [`Request`]s of bytes. Both use the same
-//! code for that: `raw` has the layouts, `ask` sends, and `answer` receives. What the bytes mean is
-//! in [`message`] and [`cells`]. `guest` is a library's side, and `toolrack-loader` the server's.
+//! Each side gives the other [`Handle`]s, and sends [`Request`]s of bytes to them. Both sides use this
+//! crate for that: `raw` has the layouts, `send` sends a request and `receive` responds to one. What
+//! the bytes mean is left to `toolrack-core`, for a library, and `toolrack-loader`, for the server.
 
-#[expect(unsafe_code, reason = "the C boundary")]
-mod answer;
-#[expect(unsafe_code, reason = "the C boundary")]
-mod ask;
-pub mod cells;
-mod guest;
-pub mod message;
 #[expect(unsafe_code, reason = "the C boundary")]
 mod raw;
+#[expect(unsafe_code, reason = "the C boundary")]
+mod receive;
+#[expect(unsafe_code, reason = "the C boundary")]
+mod send;
 
-pub use raw::Handle;
+use std::any::Any;
+use std::pin::Pin;
+
+pub use raw::{Handle, catch_panic};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{BoxFuture, Error, Result};
+/// The error that a request fails with. It crosses the interface as JSON.
+pub trait Error: Serialize + DeserializeOwned + From<serde_json::Error> + Send + 'static {
+    /// The other side broke the rules of the interface.
+    fn protocol(message: String) -> Self;
+
+    /// This side panicked.
+    fn panic(payload: Box<dyn Any + Send>) -> Self;
+}
 
 /// Rises with any change that a library or server built before it would misread.
 pub const VERSION: u32 = 1;
@@ -66,53 +73,51 @@ pub const DATABASE: u32 = 0;
 pub const TRANSACTION: u32 = 1;
 
 /// One message to a [`Handle`]. The operation says what the other fields hold.
-#[derive(Default)]
-pub struct Request<'a> {
+pub struct Request<'a, E> {
     pub operation: Operation,
     pub index: u32,
     pub input: &'a [u8],
     pub details: &'a [u8],
-    pub handle: Option<Handle>,
+    pub handle: Option<Handle<E>>,
 }
 
-impl<'a> Request<'a> {
+impl<'a, E: Error> Request<'a, E> {
     pub fn new(operation: Operation, index: u32, input: &'a [u8]) -> Self {
-        Self { operation, index, input, ..Self::default() }
+        Self { operation, index, input, details: &[], handle: None }
     }
 
     /// The error for a request that makes no sense to its receiver.
-    pub fn unknown(&self) -> Error {
-        Error::internal(format!("no operation {} with index {} here", self.operation.0, self.index))
+    pub fn unknown(&self) -> E {
+        E::protocol(format!("no operation {} with index {} here", self.operation.0, self.index))
     }
 }
 
 /// What a request that succeeds comes back with.
-#[derive(Default)]
-pub struct Answer {
+pub struct Response<E> {
     pub output: Vec<u8>,
-    pub handle: Option<Handle>,
+    pub handle: Option<Handle<E>>,
 }
 
-impl Answer {
-    pub fn json(value: &impl Serialize) -> Result<Self> {
+impl<E: Error> Response<E> {
+    pub fn json(value: &impl Serialize) -> Result<Self, E> {
         Ok(serde_json::to_vec(value)?.into())
     }
 
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, E> {
         Ok(serde_json::from_slice(&self.output)?)
     }
 }
 
-impl From<Vec<u8>> for Answer {
+impl<E> From<Vec<u8>> for Response<E> {
     fn from(output: Vec<u8>) -> Self {
         Self { output, handle: None }
     }
 }
 
-/// An answer in the making. It owns what it needs, since a request's bytes are only lent.
-pub type Work = BoxFuture<'static, Result<Answer>>;
+/// It owns what it needs, since a request's bytes are only lent.
+pub type ResponseFuture<E> = Pin<Box<dyn Future<Output = Result<Response<E>, E>> + Send>>;
 
-/// Work that is already done.
-pub fn done(answer: Answer) -> Result<Work> {
-    Ok(Box::pin(std::future::ready(Ok(answer))))
+/// A response that needs no waiting.
+pub fn ready<E: Error>(response: Response<E>) -> Result<ResponseFuture<E>, E> {
+    Ok(Box::pin(std::future::ready(Ok(response))))
 }

@@ -9,8 +9,9 @@ mod log;
 mod plugin;
 
 use super::message::Listing;
-use super::{Answer, Handle, Operation, Request, VERSION, Work, done};
-use crate::{Error, Result, registry};
+use super::{Handle, Operation, Request, Response, ResponseFuture, VERSION, ready};
+use crate::server::registry;
+use crate::{Error, Result};
 
 #[expect(unsafe_code, reason = "the server finds it by name")]
 #[unsafe(no_mangle)]
@@ -21,7 +22,8 @@ extern "C" fn toolrack_interface_version() -> u32 {
 #[expect(unsafe_code, reason = "the server finds it by name")]
 #[unsafe(no_mangle)]
 extern "C" fn toolrack_open(log: Handle) -> Option<Handle> {
-    super::raw::guarded(None, || open(log)).flatten().inspect_err(|error| tracing::error!("{error}")).ok()
+    let opened = toolrack_abi::catch_panic(None, || open(log)).map_err(Error::panicked).flatten();
+    opened.inspect_err(|error| tracing::error!("{error}")).ok()
 }
 
 fn open(log: Handle) -> Result<Handle> {
@@ -34,7 +36,7 @@ fn open(log: Handle) -> Result<Handle> {
     Ok(Handle::new(respond))
 }
 
-fn respond(request: Request<'_>) -> Result<Work> {
+fn respond(request: Request<'_>) -> Result<ResponseFuture> {
     if cfg!(panic = "abort") {
         return Err(Error::invalid("it was built with `panic = \"abort\"`, so a panic would end the server"));
     }
@@ -46,10 +48,10 @@ fn respond(request: Request<'_>) -> Result<Work> {
                 description: factory.description().into(),
                 settings: factory.settings_schema().as_object().cloned(),
             });
-            done(Answer::json(&listings.collect::<Vec<_>>())?)
+            ready(Response::json(&listings.collect::<Vec<_>>())?)
         }
         (Operation::BUILD, Some(factory)) => {
-            done(plugin::export(factory.build(serde_json::from_slice(request.input)?)?)?)
+            ready(plugin::export(factory.build(serde_json::from_slice(request.input)?)?)?)
         }
         _ => Err(request.unknown()),
     }

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::db::{Engine, Migration};
+use crate::db::Engine;
 use crate::inbox::InboxSpec;
+use crate::server::Migration;
 use crate::{Object, ResourceSpec, Selection, Spec, ToolSpec};
 
-/// One entry of the answer to `LIST_PLUGINS`.
+/// One entry of the response to `LIST_PLUGINS`.
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
     pub name: String,
@@ -30,7 +31,7 @@ pub struct Manifest {
     pub schemas: Vec<SchemaManifest>,
     pub services: BTreeMap<String, String>,
     pub instructions: Vec<(String, String)>,
-    /// Whether it answers `WITH_DATABASE`.
+    /// Whether it takes `WITH_DATABASE`.
     pub with_database: bool,
 }
 
@@ -43,7 +44,7 @@ pub struct SchemaManifest {
     pub tables: Vec<String>,
     #[serde(default)]
     pub derived_tables: Vec<String>,
-    /// Whether it answers `SAMPLE`.
+    /// Whether it takes `SAMPLE`.
     #[serde(default)]
     pub sample: bool,
     /// The query that says when to send `UPKEEP`.

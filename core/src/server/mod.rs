@@ -1,0 +1,13 @@
+//! What the server needs of this crate. A plugin uses none of it, and any release may change it.
+
+mod call;
+mod db;
+pub mod library;
+mod plugin;
+pub mod registry;
+
+pub use call::{CallParts, Client, Notice};
+pub use db::{DbExt, Migration, SchemaParts, Upkeep};
+pub use plugin::PluginParts;
+
+pub use crate::db::connection::Connection;
