@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use quick_cache::sync::Cache;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use toolrack_config::{Config, Expose};
@@ -14,10 +13,8 @@ use crate::caller::Grant;
 use crate::rack::Shared;
 use crate::rate::RateLimit;
 use crate::store::Stores;
+use crate::view::Views;
 use crate::{App, Caller, CallerId, ToolEntry, View};
-
-/// How many distinct views are kept. Tokens can carry any mix of scopes, so there must be a cap.
-const VIEWS: usize = 64;
 
 /// The apps, callers and databases of one config.
 pub struct Instance {
@@ -31,7 +28,7 @@ pub struct Instance {
     local: Arc<Caller>,
     anonymous: Option<Arc<Caller>>,
     keys: Vec<([u8; 32], Arc<Caller>)>,
-    views: Cache<(Grant, Option<Arc<str>>), Arc<View>>,
+    views: Views,
 }
 
 impl Instance {
@@ -60,7 +57,7 @@ impl Instance {
                 Arc::new(Caller::with_scopes(CallerId::Anonymous, &anonymous.scopes, Default::default()))
             }),
             keys: keys.collect(),
-            views: Cache::new(VIEWS),
+            views: Views::default(),
             config,
             shared,
             stores,
@@ -91,13 +88,7 @@ impl Instance {
 
     /// What a caller is shown of every app, or of one.
     pub fn view(&self, caller: &Caller, only: Option<&App>) -> Arc<View> {
-        let key = (caller.grant.clone(), only.map(|app| app.name.clone()));
-        self.views.get(&key).unwrap_or_else(|| {
-            let apps = self.apps.iter().filter(|app| only.is_none_or(|only| only.name == app.name));
-            let view = Arc::new(View::new(apps, caller));
-            self.views.insert(key, view.clone());
-            view
-        })
+        self.views.get(&self.apps, caller, only)
     }
 
     /// The caller on stdio, and on loopback without `[auth]`.

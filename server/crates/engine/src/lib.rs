@@ -6,9 +6,11 @@
 
 mod approvals;
 mod arguments;
+mod budget;
 mod caller;
 mod catalogue;
 mod context;
+mod credential;
 mod failure;
 mod instance;
 mod metrics;
@@ -23,10 +25,13 @@ mod upkeep;
 mod view;
 
 pub use approvals::{Approval, ApprovalFilter};
+pub use budget::Reservation;
 pub use caller::{Caller, CallerId};
 pub use catalogue::{App, IDEMPOTENCY_KEY, PromptEntry, ResourceEntry, ToolEntry};
+pub use credential::Credential;
 pub use failure::Failure;
 pub use instance::Instance;
+pub use metrics::DROPPED_LOG_LINES;
 pub use pipeline::held::{held_reply, held_schema};
 pub use pipeline::{Admitted, CallResult, CompletionTarget};
 pub use plan::{Factories, Plan};
@@ -34,4 +39,4 @@ pub use rack::{Options, Rack};
 pub use records::{AuditFilter, AuditRow, Listing};
 pub use request::{Request, Surface};
 pub use store::location;
-pub use view::{AppView, View};
+pub use view::{AppView, View, ViewSize};

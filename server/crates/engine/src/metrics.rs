@@ -1,6 +1,6 @@
 //! Counts and latency of calls. Every label comes from the config or the code, never from a caller.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use prometheus_client::encoding::{EncodeLabelSet, text};
@@ -13,6 +13,9 @@ use crate::Surface;
 use crate::catalogue::Callable;
 
 const BUCKETS: [f64; 11] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
+
+/// The lines that the log left out. The log belongs to the process, and starts before any rack.
+pub static DROPPED_LOG_LINES: LazyLock<Counter> = LazyLock::new(Counter::default);
 
 pub(crate) struct Metrics {
     registry: Registry,
@@ -42,6 +45,7 @@ impl Metrics {
         registry.register("calls", "Calls of tools, resources and prompts", calls.clone());
         registry.register("call_duration_seconds", "Time from admission to outcome", seconds.clone());
         registry.register("refusals", "HTTP requests that were turned away before any call", refusals.clone());
+        registry.register("log_lines_dropped", "Lines that the log left out", DROPPED_LOG_LINES.clone());
         Self { registry, calls, seconds, refusals }
     }
 

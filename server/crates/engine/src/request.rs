@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::server::Client;
 use toolrack_core::{CallId, Error, Object};
 
-use crate::{App, Caller, Failure, Instance, ToolEntry, View};
+use crate::{App, Caller, Failure, Instance, Reservation, ToolEntry, View};
 
 /// All that the pipeline knows of a request. Its methods are the only way to a handler.
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub struct Request {
     pub answers: Object,
     /// Fires when the client says that it no longer waits. Dropping a call's future says so too.
     pub cancellation: CancellationToken,
+    /// Its part of `limits.bytes_in_flight`, on the surfaces that serve others.
+    pub reservation: Option<Reservation>,
 }
 
 /// How a request arrived.
@@ -75,6 +77,7 @@ impl Request {
             client: None,
             answers: Object::new(),
             cancellation: CancellationToken::new(),
+            reservation: None,
         }
     }
 

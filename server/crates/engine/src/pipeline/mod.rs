@@ -188,7 +188,7 @@ impl Request {
 
     fn check_size(&self, bytes: usize) -> Result<()> {
         let limit = self.instance.config.limits.result_bytes;
-        if bytes > limit { Err(Error::too_large(limit)) } else { Ok(()) }
+        if bytes > limit { Err(Error::too_large(limit)) } else { self.reserve_result(bytes) }
     }
 
     fn finished<T>(&self, callable: &Callable, started: Instant, result: Result<T, Failure>) -> Result<T, Failure> {
