@@ -1,0 +1,53 @@
+//! Hides the secret parts of a call's arguments.
+
+use std::collections::HashSet;
+use std::ptr;
+
+use serde_json::Value;
+use toolrack_core::{Object, Secret};
+
+use crate::Schema;
+use crate::node::Node;
+
+impl Schema {
+    /// The arguments as the audit trail and the inbox show them, with each `writeOnly` value masked.
+    pub fn mask(&self, arguments: &Object) -> Value {
+        let mut shown = Value::Object(arguments.clone());
+        self.hide(&mut shown, self.root().nodes);
+        shown
+    }
+
+    /// A value is hidden if it is secret under any node that might apply to it, whichever branch it fits.
+    fn hide(&self, value: &mut Value, nodes: Vec<&Node>) {
+        let nodes = self.with_parts(nodes);
+        if !value.is_null() && nodes.iter().any(|node| node.keyword("writeOnly").is_some_and(|flag| flag == true)) {
+            *value = Secret::MASK.into();
+        }
+        match value {
+            _ if nodes.is_empty() => {}
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.hide(item, nodes.iter().filter_map(|node| node.item(index)).collect());
+                }
+            }
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    self.hide(field, nodes.iter().flat_map(|node| node.possible_field_schemas(name)).collect());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The nodes, with all that they refer to or combine.
+    fn with_parts<'a>(&'a self, mut unread: Vec<&'a Node>) -> Vec<&'a Node> {
+        let (mut found, mut followed) = (Vec::new(), HashSet::new());
+        while let Some(node) = unread.pop() {
+            let target = node.reference.as_deref().and_then(|name| self.definition(name));
+            unread.extend(target.filter(|target| followed.insert(ptr::from_ref(*target))));
+            unread.extend(node.parts());
+            found.push(node);
+        }
+        found
+    }
+}

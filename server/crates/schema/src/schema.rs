@@ -1,0 +1,118 @@
+//! A whole JSON Schema document.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+use toolrack_core::{Error, Object, Result};
+
+use crate::coerce::{coerce, is_plain};
+use crate::definitions::Definition;
+use crate::node::Node;
+use crate::validate::Validator;
+use crate::{Bundle, Definitions, Mismatch, Subschema, strict};
+
+/// How deep a value may nest.
+pub(crate) const DEPTH: usize = 64;
+
+/// A JSON Schema. It is parsed and compiled on first use, so a tool that is never called costs nothing.
+pub struct Schema {
+    json: Value,
+    pub(crate) shared: Definitions,
+    tree: OnceLock<Box<Tree>>,
+    validator: OnceLock<Result<Validator, String>>,
+}
+
+struct Tree {
+    root: Node,
+    definitions: HashMap<String, Node>,
+    /// Those of the root's fields, but for null.
+    defaults: OnceLock<Vec<(String, Value)>>,
+}
+
+impl Schema {
+    /// The schema as it is written.
+    pub fn new(json: Value) -> Self {
+        Self { json, shared: Definitions::default(), tree: OnceLock::new(), validator: OnceLock::new() }
+    }
+
+    /// A schema whose root and named structs refuse the fields that they do not list. Serde would
+    /// ignore those, and a misspelt filter must be an error, not a longer list.
+    pub fn strict(mut json: Value) -> Self {
+        strict::close(&mut json);
+        Self::new(json)
+    }
+
+    /// Lets it refer to its plugin's definitions.
+    #[must_use]
+    pub fn sharing(self, shared: &Definitions) -> Self {
+        Self { shared: shared.clone(), ..Self::new(self.json) }
+    }
+
+    /// The document, without the shared definitions that it refers to.
+    pub fn json(&self) -> &Value {
+        &self.json
+    }
+
+    /// The document with all that it refers to.
+    pub fn bundle(&self) -> Bundle {
+        Bundle::of(&self.json, |name| self.shared.0.get(name).map(Definition::json))
+    }
+
+    /// What it says of a whole value.
+    pub fn root(&self) -> Subschema<'_> {
+        Subschema { schema: self, nodes: vec![&self.tree().root] }
+    }
+
+    /// Says why it is not a valid JSON Schema, if it is not.
+    pub fn check(&self) -> Result<(), String> {
+        Validator::compile(&self.json, &self.shared).map(drop)
+    }
+
+    /// Checks a call's arguments, as [`conform`](Self::conform) does, and fills in the defaults.
+    pub fn arguments(&self, arguments: Object) -> Result<Object> {
+        let mut value = Value::Object(arguments);
+        let conformed = self.conform(&mut value);
+        let (Ok(()), Value::Object(mut arguments)) = (&conformed, value) else {
+            let sentences: Vec<_> = conformed.err().into_iter().flatten().map(|mismatch| mismatch.sentence()).collect();
+            return Err(Error::invalid(sentences.join(" ")));
+        };
+        for (name, default) in self.defaults() {
+            if !arguments.contains_key(name) {
+                arguments.insert(name.clone(), default.clone());
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// Makes `value` fit, where the schema leaves one reading of it, or says what is wrong.
+    pub fn conform(&self, value: &mut Value) -> Result<(), Vec<Mismatch>> {
+        let validator = self.validator.get_or_init(|| Validator::compile(&self.json, &self.shared));
+        let invalid = |cause| vec![Mismatch::at(&[], format!("the plugin's schema is not valid: {cause}"))];
+        let validator = validator.as_ref().map_err(invalid)?;
+        if is_plain(value, DEPTH) && validator.accepts(value) {
+            return Ok(());
+        }
+        coerce(value, &self.root().variants(), DEPTH).map_err(|mismatch| vec![mismatch])?;
+        validator.mismatches(value, self).map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn definition(&self, name: &str) -> Option<&Node> {
+        self.tree().definitions.get(name).or_else(|| self.shared.0.get(name).map(Definition::node))
+    }
+
+    fn defaults(&self) -> &[(String, Value)] {
+        self.tree().defaults.get_or_init(|| {
+            let fields = self.root().fields();
+            fields.iter().filter_map(|field| Some((field.name.into(), field.schema.default()?.clone()))).collect()
+        })
+    }
+
+    fn tree(&self) -> &Tree {
+        self.tree.get_or_init(|| {
+            let Bundle { root, definitions } = Bundle::of(&self.json, |_| None);
+            let definitions = definitions.into_iter().map(|(name, json)| (name, Node::parse(&json))).collect();
+            Box::new(Tree { root: Node::parse(&root), definitions, defaults: OnceLock::new() })
+        })
+    }
+}
