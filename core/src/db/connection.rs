@@ -49,6 +49,8 @@ pub struct Column {
     pub name: String,
     /// The type, where the database knows it. SQLite does not for an expression.
     pub value_type: Option<ValueType>,
+    /// The digits after the point, for a column that is declared as in `NUMERIC(10, 2)`.
+    pub scale: Option<u32>,
 }
 
 /// Whether a statement changes the database.

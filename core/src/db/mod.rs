@@ -1,8 +1,17 @@
 //! The database handles that plugins use, the same on SQLite and PostgreSQL.
 //!
-//! Placeholders are `$1`, `$2` and so on. Parameters are `()`, one value, or a tuple of values
-//! that serialize as null, a boolean, a number, text or bytes. A list is spread like a tuple, so
-//! write a lone blob as `(bytes,)`. There must be as many as the highest placeholder says.
+//! Placeholders are `$1`, `$2` and so on. Parameters are `()`, one value, or a tuple with as many
+//! values as the highest placeholder says. A list is spread like a tuple, so write a lone list or
+//! blob as `(ids,)`.
+//!
+//! | In Rust | In the database |
+//! |---|---|
+//! | `bool`, integers, floats, `String`, an enum without fields | The same; `None` is `NULL` |
+//! | `Decimal` | `numeric`, with its scale |
+//! | chrono's dates and times, `Uuid` | The type of that name, or text. No zone means UTC. |
+//! | `Vec<u8>` | A blob |
+//! | Any other `Vec`, slice or set | An array on PostgreSQL, and JSON text on SQLite |
+//! | A struct, a map, a `serde_json::Value` | `json` or `jsonb`, and JSON text on SQLite |
 //!
 //! A row is read into a struct by column name, into a tuple by position, or into one value from
 //! its first column.
@@ -21,9 +30,13 @@
 //! }
 //! ```
 
+mod bind;
+mod cell;
 pub(crate) mod connection;
+mod json;
 mod row;
 mod schema;
+pub mod statement;
 mod value;
 
 use std::ops::Deref;
@@ -32,7 +45,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use cell::timestamp;
 pub use connection::{Access, Column, Description, Engine};
+pub use json::{JsonType, is_decimal};
 pub use row::Rows;
 pub use schema::{Sample, Schema};
 pub use value::{Value, ValueType};
@@ -54,12 +69,12 @@ impl Db {
 
     /// Every row of a statement.
     pub async fn all<T: DeserializeOwned>(&self, sql: &str, parameters: impl Serialize) -> Result<Vec<T>> {
-        self.rows(sql, &value::parameters(parameters)?).await?.deserialize().collect()
+        self.rows(sql, &bind::parameters(parameters)?).await?.deserialize().collect()
     }
 
     /// The first row of a statement, if it has one.
     pub async fn optional<T: DeserializeOwned>(&self, sql: &str, parameters: impl Serialize) -> Result<Option<T>> {
-        self.rows(sql, &value::parameters(parameters)?).await?.deserialize().next().transpose()
+        self.rows(sql, &bind::parameters(parameters)?).await?.deserialize().next().transpose()
     }
 
     /// The first row of a statement that always has one, such as a count. No row is an internal error.
@@ -97,7 +112,7 @@ pub struct Tx(pub(crate) Db);
 impl Tx {
     /// Runs a statement and returns how many rows it changed.
     pub async fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<u64> {
-        self.connection().execute(sql, &value::parameters(parameters)?).await
+        self.connection().execute(sql, &bind::parameters(parameters)?).await
     }
 
     /// Waits until no other transaction holds `key`, and holds it to the end of this one.

@@ -1,12 +1,20 @@
 //! The few types that cross into and out of a database.
 
-use serde::de::{self, IntoDeserializer, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, forward_to_deserialize_any};
+use serde::{Deserialize, Serialize, Serializer};
 
+use super::JsonType;
 use crate::{Error, Result};
 
+/// The names under which a [`Value`] serializes what serde has no type for, so that it binds as itself.
+pub(super) const DECIMAL: &str = "toolrack::Decimal";
+pub(super) const JSON: &str = "toolrack::Json";
+pub(super) const LIST: &str = "toolrack::List";
+
+/// A double holds every whole number up to this one.
+const MAX_EXACT_INTEGER: u64 = 1 << f64::MANTISSA_DIGITS;
+
 /// A parameter or a cell.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
     /// SQL `NULL`.
@@ -52,13 +60,65 @@ pub enum ValueType {
     List,
 }
 
-/// Spreads `()`, one value or a tuple into positional parameters.
-pub(super) fn parameters<P: Serialize>(parameters: P) -> Result<Vec<Value>> {
-    match serde_json::to_value(parameters)? {
-        // `()` and a lone `None` both serialize as null; only the first has no size.
-        serde_json::Value::Null if size_of::<P>() == 0 => Ok(Vec::new()),
-        serde_json::Value::Array(values) => values.into_iter().map(Value::try_from).collect(),
-        value => Ok(vec![value.try_into()?]),
+impl Value {
+    /// What any Rust value binds as. The [module](super) lists the types.
+    pub fn of(value: &(impl Serialize + ?Sized)) -> Result<Self> {
+        super::bind::value(value)
+    }
+
+    /// This value as JSON for a database to read, with numbers of any size as numbers. For a
+    /// caller to read, use [`JsonType::show`].
+    pub fn to_json_text(&self) -> Result<String> {
+        Ok(match self {
+            Self::Integer(integer) => integer.to_string(),
+            Self::Decimal(text) | Self::Json(text) => text.clone(),
+            Self::List(items) => {
+                format!("[{}]", items.iter().map(Self::to_json_text).collect::<Result<Vec<_>>>()?.join(","))
+            }
+            other => serde_json::to_string(&JsonType::Any.show(other))?,
+        })
+    }
+
+    /// Its type in words, for errors.
+    pub(super) fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "NULL",
+            Self::Boolean(_) => "a boolean",
+            Self::Integer(_) => "an integer",
+            Self::Real(_) => "a float",
+            Self::Text(_) => "text",
+            Self::Bytes(_) => "a blob",
+            Self::Decimal(_) => "a decimal",
+            Self::Json(_) => "JSON",
+            Self::List(_) => "a list",
+        }
+    }
+}
+
+/// Whether a reader that holds every number in a double, as JavaScript does, keeps this one.
+pub(super) fn fits_a_double(integer: i64) -> bool {
+    integer.unsigned_abs() <= MAX_EXACT_INTEGER
+}
+
+/// The double that has the same digits as a decimal, if there is one.
+pub(super) fn exact_double(digits: &str) -> Option<f64> {
+    let significant = if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.') } else { digits };
+    digits.parse().ok().filter(|real: &f64| real.abs() <= MAX_EXACT_INTEGER as f64 && real.to_string() == significant)
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_unit(),
+            Self::Boolean(boolean) => serializer.serialize_bool(*boolean),
+            Self::Integer(integer) => serializer.serialize_i64(*integer),
+            Self::Real(real) => serializer.serialize_f64(*real),
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Bytes(bytes) => serializer.serialize_bytes(bytes),
+            Self::Decimal(digits) => serializer.serialize_newtype_struct(DECIMAL, digits),
+            Self::Json(text) => serializer.serialize_newtype_struct(JSON, text),
+            Self::List(items) => serializer.serialize_newtype_struct(LIST, items),
+        }
     }
 }
 
@@ -66,78 +126,6 @@ impl TryFrom<serde_json::Value> for Value {
     type Error = Error;
 
     fn try_from(json: serde_json::Value) -> Result<Self> {
-        use serde_json::Value as Json;
-        match json {
-            Json::Null => Ok(Self::Null),
-            Json::Bool(boolean) => Ok(Self::Boolean(boolean)),
-            Json::String(text) => Ok(Self::Text(text)),
-            Json::Number(number) => match (number.as_i64(), number.as_f64()) {
-                (Some(integer), _) => Ok(Self::Integer(integer)),
-                (None, Some(real)) if number.is_f64() => Ok(Self::Real(real)),
-                _ => Err(Error::invalid(format!("{number} is too large to store. Use at most {}.", i64::MAX))),
-            },
-            other => serde_json::from_value(other)
-                .map(Self::Bytes)
-                .map_err(|_| Error::internal("a SQL parameter must be null, a boolean, a number, text or bytes")),
-        }
-    }
-}
-
-impl<'de> Deserializer<'de> for Value {
-    type Error = de::value::Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        match self {
-            Self::Null => visitor.visit_unit(),
-            Self::Boolean(boolean) => visitor.visit_bool(boolean),
-            Self::Integer(integer) => visitor.visit_i64(integer),
-            Self::Real(real) => visitor.visit_f64(real),
-            Self::Text(text) | Self::Decimal(text) | Self::Json(text) => visitor.visit_string(text),
-            Self::List(items) => items.into_deserializer().deserialize_any(visitor),
-            Self::Bytes(bytes) => bytes.into_deserializer().deserialize_any(visitor),
-        }
-    }
-
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        match self {
-            Self::Integer(integer) => visitor.visit_bool(integer != 0),
-            other => other.deserialize_any(visitor),
-        }
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        match self {
-            Self::Null => visitor.visit_none(),
-            other => visitor.visit_some(other),
-        }
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Self::Error> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        _: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Self::Error> {
-        match self {
-            Self::Text(variant) => visitor.visit_enum(variant.into_deserializer()),
-            other => other.deserialize_any(visitor),
-        }
-    }
-
-    forward_to_deserialize_any! {
-        i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
-        unit unit_struct seq tuple tuple_struct map struct identifier ignored_any
-    }
-}
-
-impl IntoDeserializer<'_> for Value {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
+        Self::of(&json)
     }
 }

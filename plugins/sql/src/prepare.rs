@@ -83,7 +83,7 @@ fn overreach(report: &Description, verb: &str, mutation: bool) -> Option<String>
 
 fn typed(reported: Vec<Column>, mut stated: BTreeMap<String, ColumnType>, faults: &mut Faults) -> Columns {
     let mut columns: Vec<(String, ColumnType)> = Vec::new();
-    for Column { name, value_type } in reported {
+    for Column { name, value_type, .. } in reported {
         if columns.iter().any(|(earlier, _)| *earlier == name) {
             faults.push(("statement".into(), format!("two columns are named `{name}`: rename one with AS")));
         } else if !name.chars().all(|letter| letter.is_alphanumeric() || letter == '_') {

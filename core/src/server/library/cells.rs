@@ -63,7 +63,7 @@ pub fn rows_for_interface_1(mut rows: Rows) -> Result<Rows> {
             Value::Decimal(digits) if digits.contains('.') => Value::Real(digits.parse()?),
             Value::Decimal(digits) => digits.parse().map_or(Value::Text(digits), Value::Integer),
             Value::Json(text) => Value::Text(text),
-            list @ Value::List(_) => Value::Text(serde_json::to_string(&list)?),
+            list @ Value::List(_) => Value::Text(list.to_json_text()?),
             other => other,
         };
     }

@@ -59,14 +59,14 @@ pub(crate) fn refuse_nul(parameters: &[Value]) -> Result<()> {
     })
 }
 
-/// Refuses too few parameters for the `highest` placeholder, and too many: lone bytes are spread
-/// like any list, and the first would be stored as a number.
+/// Refuses too few parameters for the `highest` placeholder, and too many: a lone list or
+/// blob is spread like a tuple, and its first item would be bound in its place.
 pub(crate) fn check_count(parameters: &[Value], highest: usize, sql: &str) -> Result<()> {
     let given = parameters.len();
     if given == highest {
         return Ok(());
     }
-    let hint = if highest == 1 { "; write a lone blob as `(bytes,)`" } else { "" };
+    let hint = if highest == 1 { "; write a lone list or blob as `(bytes,)`" } else { "" };
     Err(Error::internal(format!("`{sql}` takes {highest} parameters, but got {given}{hint}")))
 }
 

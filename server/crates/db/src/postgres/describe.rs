@@ -61,7 +61,7 @@ impl Link {
         };
         for column in statement.columns() {
             let value_type = value_type(column).map_err(Error::invalid)?;
-            description.columns.push(Column { name: column.name().into(), value_type });
+            description.columns.push(Column { name: column.name().into(), value_type, scale: None });
         }
         for row in touched.iter() {
             if let [Value::Text(table), Value::Boolean(writes)] = row {

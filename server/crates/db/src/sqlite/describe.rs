@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use toolrack_core::db::{Access, Column, Description};
+use toolrack_core::db::{Access, Description};
 use toolrack_core::{Error, Result};
 
 use super::Connection;
@@ -10,7 +10,7 @@ use super::budget::Budget;
 use super::connection::positions;
 use super::errors::{StatementError, message};
 use super::guard::Guard;
-use super::values::value_type;
+use super::values;
 
 pub(super) fn describe(connection: &Connection, sql: &str, budget: Budget) -> Result<Description, StatementError> {
     connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
@@ -27,9 +27,7 @@ pub(super) fn describe(connection: &Connection, sql: &str, budget: Budget) -> Re
 
 fn compile(connection: &rusqlite::Connection, sql: &str) -> Result<Description> {
     let statement = connection.prepare(sql).map_err(|error| Error::invalid(message(&error)))?;
-    let columns = statement
-        .columns()
-        .map(|column| Column { name: column.name().into(), value_type: column.decl_type().and_then(value_type) });
+    let columns = statement.columns().map(|column| values::describe(&column));
     Ok(Description {
         columns: columns.collect(),
         parameters: positions(&statement).map_err(Error::invalid)?.into_iter().max().map_or(0, |last| last + 1),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rusqlite::Statement;
 use rusqlite::types::ValueRef;
-use toolrack_core::db::{Rows, Value, ValueType};
+use toolrack_core::db::{Column, Rows, Value, ValueType};
 
 /// The columns of a statement's result, worked out once for the statement.
 pub(super) struct Columns {
@@ -48,14 +48,26 @@ pub(super) fn bind(statement: &mut Statement<'_>, index: usize, value: &Value) -
         Value::Boolean(boolean) => ValueRef::Integer((*boolean).into()),
         Value::Integer(integer) => ValueRef::Integer(*integer),
         Value::Real(real) => ValueRef::Real(*real),
-        Value::Text(text) | Value::Decimal(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
+        Value::Decimal(digits) => as_number(digits).unwrap_or(ValueRef::Text(digits.as_bytes())),
+        Value::Text(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
         Value::Bytes(bytes) => ValueRef::Blob(bytes),
         Value::List(_) => {
-            json = serde_json::to_vec(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
-            ValueRef::Text(&json)
+            json = value.to_json_text().map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+            ValueRef::Text(json.as_bytes())
         }
     };
     statement.raw_bind_parameter(index, stored)
+}
+
+/// A decimal as a number, if SQLite would print that with the same digits. As text it would be
+/// greater than every number in a comparison such as `sum(total) > $1`.
+fn as_number(digits: &str) -> Option<ValueRef<'static>> {
+    if let Ok(integer) = digits.parse() {
+        return Some(ValueRef::Integer(integer));
+    }
+    let (whole, fraction) = digits.trim_start_matches('-').split_once('.')?;
+    let length = whole.trim_start_matches('0').len() + fraction.trim_end_matches('0').len();
+    digits.parse().ok().filter(|_| length <= f64::DIGITS as usize).map(ValueRef::Real)
 }
 
 pub(super) fn read(value: ValueRef<'_>) -> Value {
@@ -68,8 +80,15 @@ pub(super) fn read(value: ValueRef<'_>) -> Value {
     }
 }
 
+pub(super) fn describe(column: &rusqlite::Column<'_>) -> Column {
+    let declared = column.decl_type();
+    // The 2 of `DECIMAL(10, 2)`.
+    let scale = declared.and_then(|name| name.strip_suffix(')')?.rsplit_once(',')?.1.trim().parse::<u8>().ok());
+    Column { name: column.name().into(), value_type: declared.and_then(value_type), scale: scale.map(u32::from) }
+}
+
 /// Follows SQLite's rules of affinity. A numeric column, such as a `DATE`, may hold anything.
-pub(super) fn value_type(declared: &str) -> Option<ValueType> {
+fn value_type(declared: &str) -> Option<ValueType> {
     const HINTS: [(&str, ValueType); 9] = [
         ("INT", ValueType::Integer),
         ("CHAR", ValueType::Text),
