@@ -8,9 +8,11 @@ use toolrack_core::db::{Db, Engine};
 use toolrack_core::server::DbExt;
 use toolrack_core::{Error, Result};
 
+#[cfg(feature = "postgres")]
+use crate::postgres;
 use crate::reader::Reader;
 use crate::transaction::{DriverTransaction, Purpose, Transaction};
-use crate::{Location, postgres, sqlite};
+use crate::{Location, sqlite};
 
 /// How to open a database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +51,7 @@ struct Inner {
 
 enum Writer {
     Sqlite(sqlite::Writer),
+    #[cfg(feature = "postgres")]
     Postgres(postgres::Writer),
 }
 
@@ -60,6 +63,9 @@ impl Database {
                 let (reader, writer) = sqlite::open(path, options).await?;
                 (Reader::Sqlite(reader), writer.map(Writer::Sqlite))
             }
+            #[cfg(not(feature = "postgres"))]
+            Location::Postgres(_) => return Err(Error::invalid(crate::NO_POSTGRES)),
+            #[cfg(feature = "postgres")]
             Location::Postgres(url) => {
                 let (reader, writer) = postgres::open(url, options).await?;
                 (Reader::Postgres(reader), writer.map(Writer::Postgres))
@@ -81,6 +87,7 @@ impl Database {
     pub(crate) async fn begin_for(&self, purpose: Purpose) -> Result<Transaction> {
         let driver = match &self.0.writer {
             Some(Writer::Sqlite(writer)) => DriverTransaction::Sqlite(writer.begin(purpose).await?),
+            #[cfg(feature = "postgres")]
             Some(Writer::Postgres(writer)) => DriverTransaction::Postgres(writer.begin(purpose).await?),
             None => return Err(Error::forbidden("The database is open read-only, so it cannot be changed.")),
         };
@@ -129,6 +136,7 @@ impl Database {
         self.0.reader.close().await;
         match &self.0.writer {
             Some(Writer::Sqlite(writer)) => writer.close().await,
+            #[cfg(feature = "postgres")]
             Some(Writer::Postgres(writer)) => writer.close().await,
             None => {}
         }

@@ -4,12 +4,17 @@
 //! [`Transaction`] whose [`Tx`](toolrack_core::db::Tx) writes but cannot commit. It also migrates
 //! and seeds, and [`copy()`] moves one to PostgreSQL. Nothing of either driver shows in this API.
 
+// What only the driver and the copy use is not gated item by item.
+#![cfg_attr(not(feature = "postgres"), allow(dead_code, unused_imports, irrefutable_let_patterns))]
+
+#[cfg(feature = "postgres")]
 mod copy;
 mod database;
 mod failure;
 mod fit;
 mod location;
 mod migrate;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod queue;
 mod reader;
@@ -20,6 +25,7 @@ mod statement;
 pub mod testing;
 mod transaction;
 
+#[cfg(feature = "postgres")]
 pub use copy::{Copied, copy};
 pub use database::{Database, Options};
 pub use fit::Lack;
@@ -27,3 +33,7 @@ pub use location::Location;
 pub use migrate::distinct;
 pub use slots::OnBehalfOf;
 pub use transaction::Transaction;
+
+#[cfg(not(feature = "postgres"))]
+const NO_POSTGRES: &str =
+    "This build has no PostgreSQL driver. In Cargo.toml, give toolrack-testkit `features = [\"postgres\"]`.";

@@ -5,10 +5,13 @@ use toolrack_core::db::{Description, Engine, Rows, Value};
 use toolrack_core::server::Connection;
 use toolrack_core::{BoxFuture, Error, Result};
 
-use crate::{postgres, sqlite};
+#[cfg(feature = "postgres")]
+use crate::postgres;
+use crate::sqlite;
 
 pub(crate) enum Reader {
     Sqlite(sqlite::Reader),
+    #[cfg(feature = "postgres")]
     Postgres(postgres::Reader),
 }
 
@@ -16,6 +19,7 @@ impl Reader {
     pub(crate) async fn close(&self) {
         match self {
             Self::Sqlite(reader) => reader.close(),
+            #[cfg(feature = "postgres")]
             Self::Postgres(reader) => reader.close().await,
         }
     }
@@ -25,6 +29,7 @@ impl Connection for Reader {
     fn engine(&self) -> Engine {
         match self {
             Self::Sqlite(_) => Engine::Sqlite,
+            #[cfg(feature = "postgres")]
             Self::Postgres(_) => Engine::Postgres,
         }
     }
@@ -32,6 +37,7 @@ impl Connection for Reader {
     fn query<'a>(&'a self, sql: &'a str, parameters: &'a [Value]) -> BoxFuture<'a, Result<Rows>> {
         match self {
             Self::Sqlite(reader) => Box::pin(reader.run(sql, parameters).map_ok(|result| result.rows)),
+            #[cfg(feature = "postgres")]
             Self::Postgres(reader) => Box::pin(reader.run(sql, parameters).map_ok(|result| result.rows)),
         }
     }
@@ -47,6 +53,7 @@ impl Connection for Reader {
     fn describe<'a>(&'a self, sql: &'a str) -> BoxFuture<'a, Result<Description>> {
         match self {
             Self::Sqlite(reader) => Box::pin(reader.describe(sql)),
+            #[cfg(feature = "postgres")]
             Self::Postgres(reader) => Box::pin(reader.describe(sql)),
         }
     }

@@ -5,7 +5,7 @@ use toolrack_core::{Error, Result};
 
 use crate::migrate::{RECORD, distinct, recorded, tables};
 use crate::statement::{quoted, quoted_list};
-use crate::{Database, Transaction, postgres};
+use crate::{Database, Transaction};
 
 impl Database {
     /// Migrates, and fills the database with `sample` if it [is new](Self::is_new). Returns whether it did.
@@ -90,9 +90,10 @@ impl Database {
             let Some(fill) = &schema.sample else { continue };
             let work = async {
                 fill(transaction.tx(), sample.clone()).await?;
+                #[cfg(feature = "postgres")]
                 if self.engine() == Engine::Postgres {
                     for table in &schema.tables {
-                        postgres::advance_sequences(&transaction.tx(), table, 0).await?;
+                        crate::postgres::advance_sequences(&transaction.tx(), table, 0).await?;
                         // Statistics of a few rows would only mislead the planner once there are more.
                         if sample.size.is_some() {
                             transaction.script(&format!("ANALYZE {}", quoted(table))).await?;

@@ -2,7 +2,9 @@
 
 use tempfile::TempDir;
 
-use crate::{Database, Location, Options, postgres};
+#[cfg(feature = "postgres")]
+use crate::postgres::administer;
+use crate::{Database, Location, Options};
 
 /// The variable that names a PostgreSQL server for tests, as a user who may create databases.
 pub const POSTGRES_VARIABLE: &str = "TOOLRACK_TEST_POSTGRES";
@@ -41,7 +43,7 @@ impl Scratch {
         let name = format!("toolrack_test_{:016x}", fastrand::u64(..));
         let mut own_url = url::Url::parse(&url).unwrap_or_else(|error| panic!("{POSTGRES_VARIABLE}: {error}"));
         own_url.set_path(&name);
-        postgres::administer(&url, &format!("CREATE DATABASE {name}")).await.expect("cannot create a database");
+        administer(&url, &format!("CREATE DATABASE {name}")).await.expect("cannot create a database");
         Self { location: Location::Postgres(own_url.into()), home: Home::Server { url, name } }
     }
 
@@ -70,14 +72,15 @@ impl Drop for Scratch {
         let Home::Server { url, name } = &self.home else { return };
         let sql = format!("DROP DATABASE {name} WITH (FORCE)");
         // On a thread of its own, since the test's runtime cannot be entered from a destructor.
-        let remove = || {
-            tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()?
-                .block_on(postgres::administer(url, &sql))
-        };
+        let remove =
+            || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(administer(url, &sql));
         if let Ok(Err(error)) = std::thread::scope(|scope| scope.spawn(remove).join()) {
             eprintln!("the scratch database {name} was left behind: {error}");
         }
     }
+}
+
+#[cfg(not(feature = "postgres"))]
+async fn administer(_: &str, _: &str) -> toolrack_core::Result<()> {
+    panic!("{POSTGRES_VARIABLE} is set. {}", crate::NO_POSTGRES)
 }

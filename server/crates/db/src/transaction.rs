@@ -12,8 +12,10 @@ use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Result};
 
+#[cfg(feature = "postgres")]
+use crate::postgres;
+use crate::sqlite;
 use crate::statement::{QueryResult, refuse_nul};
-use crate::{postgres, sqlite};
 
 /// An open transaction. Dropping it rolls it back and interrupts a running statement.
 #[must_use = "dropping a transaction rolls it back"]
@@ -45,6 +47,7 @@ impl Transaction {
         self.0.end();
         match driver {
             DriverTransaction::Sqlite(driver) => driver.commit().await,
+            #[cfg(feature = "postgres")]
             DriverTransaction::Postgres(driver) => driver.commit().await,
         }
     }
@@ -53,6 +56,7 @@ impl Transaction {
     pub(crate) async fn script(&self, sql: &str) -> Result<()> {
         self.step(async |driver| match driver {
             DriverTransaction::Sqlite(driver) => Ok((DriverTransaction::Sqlite(driver.script(sql).await?), ())),
+            #[cfg(feature = "postgres")]
             DriverTransaction::Postgres(driver) => Ok((DriverTransaction::Postgres(driver.script(sql).await?), ())),
         })
         .await
@@ -91,6 +95,7 @@ pub(crate) enum Purpose {
 /// The open transaction of either driver.
 pub(crate) enum DriverTransaction {
     Sqlite(sqlite::Transaction),
+    #[cfg(feature = "postgres")]
     Postgres(postgres::Turn),
 }
 
@@ -164,6 +169,7 @@ impl Shared {
                 driver.run(sql, parameters).await.map(|(driver, result)| (DriverTransaction::Sqlite(driver), result))
             }
             // Boxed, or every SQLite statement would allocate room for it.
+            #[cfg(feature = "postgres")]
             DriverTransaction::Postgres(driver) => Box::pin(driver.run(sql, parameters))
                 .await
                 .map(|(driver, result)| (DriverTransaction::Postgres(driver), result)),

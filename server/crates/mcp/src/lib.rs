@@ -6,6 +6,8 @@
 //! cannot differ in policy.
 
 #![warn(missing_docs)]
+// What only stdio uses is not gated item by item.
+#![cfg_attr(not(feature = "stdio"), allow(dead_code, unused_imports))]
 
 mod approval;
 mod built_in;
@@ -23,10 +25,12 @@ mod questions;
 mod quoted;
 mod request_state;
 mod slots;
+#[cfg(feature = "stdio")]
 mod stdio;
 mod tools;
 
 pub use self::http::{Body, Endpoint, MissingScopes};
 pub use built_in::check;
+#[cfg(feature = "stdio")]
 pub use stdio::Stdio;
 pub use tools::call_tool;

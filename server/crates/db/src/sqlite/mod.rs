@@ -5,6 +5,7 @@ mod connect;
 mod connection;
 mod describe;
 mod errors;
+#[cfg(feature = "postgres")]
 mod export;
 mod guard;
 mod pool;
@@ -20,6 +21,7 @@ use toolrack_core::{Error, Result};
 use crate::{Options, failure};
 use connection::Connection;
 use errors::cannot_open;
+#[cfg(feature = "postgres")]
 pub(crate) use export::Export;
 pub(crate) use reader::Reader;
 pub(crate) use writer::{Transaction, Writer};
