@@ -10,6 +10,7 @@ mod config;
 mod environment;
 mod file;
 mod interpolate;
+mod lines;
 mod load;
 mod problems;
 mod reload;

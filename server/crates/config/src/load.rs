@@ -98,7 +98,7 @@ impl Draft {
         let beside = origin.path().and_then(Path::parent);
         let folder = beside.map_or_else(demo_folder, |folder| Ok(folder.to_owned()))?;
 
-        let mut problems = Problems::default();
+        let mut problems = Problems::in_file(text);
         let mut environment = environment.with_file_in(beside.unwrap_or(Path::new(".")), &mut problems);
         let read_only = environment.forbids_writes(&mut problems) || options.read_only;
 
@@ -126,7 +126,7 @@ impl Options {
         let default = Path::new(FILE_NAME);
         match &self.path {
             Some(path) => absolute(path).map(Origin::File),
-            // A link that leads nowhere is a broken config, not a wish for the demo.
+            // A link that leads nowhere is a broken config, and must not start the demo.
             None if default.symlink_metadata().is_ok() => absolute(default).map(Origin::File),
             None => Ok(Origin::Demo),
         }

@@ -1,6 +1,9 @@
 //! What is wrong with a config, gathered so that one run reports it all.
 
 use std::fmt;
+use std::sync::Arc;
+
+use crate::lines::Lines;
 
 /// A value shorter than this is no secret, and masking it would garble ordinary words.
 const SHORTEST_SECRET: usize = 8;
@@ -12,6 +15,8 @@ pub struct Problem {
     pub key: String,
     /// What is wrong, and what would work.
     pub message: String,
+    /// The line of the config file that has the key, or the table that lacks it.
+    pub line: Option<usize>,
 }
 
 /// Everything that is wrong, in the order found.
@@ -20,9 +25,15 @@ pub struct Problems {
     list: Vec<Problem>,
     /// Values that variables supplied, each with the `${NAME}` that messages show in its place.
     secrets: Vec<(String, String)>,
+    lines: Arc<Lines>,
 }
 
 impl Problems {
+    /// An empty list that gives each problem its line in `text`.
+    pub(crate) fn in_file(text: &str) -> Self {
+        Self { lines: Arc::new(Lines::of(text)), ..Self::default() }
+    }
+
     /// A list of one problem.
     pub fn one(key: impl Into<String>, message: impl Into<String>) -> Self {
         let mut problems = Self::default();
@@ -34,12 +45,18 @@ impl Problems {
     pub fn push(&mut self, key: impl Into<String>, message: impl Into<String>) {
         let hide = |message: String, (value, name): &(String, String)| message.replace(value, name);
         let message = self.secrets.iter().fold(message.into(), hide);
-        self.list.push(Problem { key: key.into(), message });
+        self.push_unmasked(key, message);
     }
 
     /// Adds a problem whose message is known to hold no secret, though it may show a variable's value.
     pub fn push_unmasked(&mut self, key: impl Into<String>, message: impl Into<String>) {
-        self.list.push(Problem { key: key.into(), message: message.into() });
+        let key = key.into();
+        self.list.push(Problem { line: self.lines.find(&key), key, message: message.into() });
+    }
+
+    /// Adds problems that were gathered apart, and so have neither lines nor masked secrets yet.
+    pub fn append(&mut self, others: Self) {
+        others.list.into_iter().for_each(|problem| self.push(problem.key, problem.message));
     }
 
     /// Adds "unknown `what` `name`", with the nearest candidate or else the list of them.
@@ -91,7 +108,8 @@ impl Problems {
 
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.key, self.message)
+        write!(f, "{}: {}", self.key, self.message)?;
+        self.line.map_or(Ok(()), |line| write!(f, " (line {line})"))
     }
 }
 

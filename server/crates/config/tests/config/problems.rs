@@ -12,7 +12,7 @@ fn the_default_config_has_no_problems_and_keeps_its_order() {
 }
 
 #[test]
-fn all_problems_arrive_together_each_with_its_key() {
+fn all_problems_arrive_together_each_with_its_key_and_line() {
     let text = r#"
         [limit]
         [databases.ledger]
@@ -24,13 +24,13 @@ fn all_problems_arrive_together_each_with_its_key() {
         database = "legder"
     "#;
     let expected = [
-        "limit: unknown key `limit`; did you mean `limits`?",
-        "databases.ledger.url: this key is required",
-        "databases.ledger.sample_data: expected true or false, without quotes",
-        "apps.shop.enable_mutations: unknown key `enable_mutations`; did you mean `enable_mutation`?",
-        "apps.shop.expose: unknown value `tool`; did you mean `tools`?",
-        "apps.shop.plugins: lists `a` twice",
-        "apps.shop.database: unknown database `legder`; did you mean `ledger`?",
+        "limit: unknown key `limit`; did you mean `limits`? (line 2)",
+        "databases.ledger.url: this key is required (line 3)",
+        "databases.ledger.sample_data: expected true or false, without quotes (line 4)",
+        "apps.shop.enable_mutations: unknown key `enable_mutations`; did you mean `enable_mutation`? (line 7)",
+        "apps.shop.expose: unknown value `tool`; did you mean `tools`? (line 8)",
+        "apps.shop.plugins: lists `a` twice (line 6)",
+        "apps.shop.database: unknown database `legder`; did you mean `ledger`? (line 9)",
     ];
     assert_eq!(problems(text, &[]), expected.join("\n"));
 }
