@@ -138,7 +138,7 @@ pub struct Database {
 pub enum DatabaseUrl {
     /// A SQLite file, by absolute path.
     Sqlite(PathBuf),
-    /// A `postgres://` URL, which may hold a password.
+    /// A `postgres://` URL or libpq's `host=… dbname=…`, which may hold a password.
     Postgres(String),
 }
 

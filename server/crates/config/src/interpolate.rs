@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Number, Value};
 
 use crate::problems::child;
-use crate::{Environment, Problems};
+use crate::{Environment, Problems, database_url};
 
 /// What later steps need to know about the values that variables touched, by dotted key.
 #[derive(Default)]
@@ -93,7 +93,11 @@ impl Interpolator<'_> {
                 self.problems.conceal(name, value);
             }
             self.provenance.supplied.insert(key.to_owned());
-            filled.push_str(value);
+            if key.starts_with("databases.") && key.ends_with(".url") {
+                filled += &database_url::escape(&filled, value, rest);
+            } else {
+                filled.push_str(value);
+            }
         }
         Ok(filled + rest)
     }

@@ -7,6 +7,7 @@
 
 mod app;
 mod config;
+mod database_url;
 mod environment;
 mod file;
 mod interpolate;

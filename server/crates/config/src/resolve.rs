@@ -10,6 +10,7 @@ use std::path::{self, Path, PathBuf};
 use indexmap::IndexMap;
 use url::Url;
 
+use crate::database_url::{self, Target};
 use crate::interpolate::Provenance;
 use crate::{
     Config, Database, DatabaseUrl, Environment, Http, Listen, Options, Origin, Problems, Server, Stdio, Transports,
@@ -109,17 +110,13 @@ impl<'a> Resolver<'a> {
         self.check_name(&format!("databases.{name}"), name);
         let key = format!("databases.{name}.url");
         let text = database.url.trim();
-        let url = match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => DatabaseUrl::Postgres(text.to_owned()),
-            // The text is not kept as a path, since a later message would show it, password and all.
-            other if other.is_some() || matches!(text, "" | ":memory:") || text.contains("password=") => {
-                self.report(
-                    &key,
-                    "expected the path of a SQLite file, such as data/app.db, or a URL that starts with postgres://",
-                );
+        let url = match database_url::parse(text) {
+            Ok(Target::Postgres) => DatabaseUrl::Postgres(text.to_owned()),
+            Ok(Target::Sqlite(path)) => DatabaseUrl::Sqlite(self.path(&key, &path)),
+            Err(why) => {
+                self.report(&key, why);
                 DatabaseUrl::Sqlite(PathBuf::new())
             }
-            _ => DatabaseUrl::Sqlite(self.path(&key, text)),
         };
         let url_from_environment = self.provenance.supplied.contains(&key);
         let records_schema = database.records_schema.clone();

@@ -1,5 +1,6 @@
 //! The config file, from text to `Config`.
 
+mod database_urls;
 mod files;
 mod problems;
 mod reload;
