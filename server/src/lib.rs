@@ -65,5 +65,5 @@ pub fn main() -> ExitCode {
 pub async fn open(config: impl Into<PathBuf>) -> Result<Rack, Problems> {
     let options =
         Options { path: Some(config.into()), listen: toolrack_config::Listen::Embedded, ..Options::default() };
-    Setup::load(&options)?.start(toolrack_engine::Options::default()).await
+    Setup::load(&options)?.start(toolrack_engine::Options { join_later: true, ..Default::default() }).await
 }

@@ -17,6 +17,8 @@ pub(super) struct Greeting {
     config: String,
     is_demo: bool,
     apps: Vec<AppLine>,
+    /// The apps that are left out until their database answers.
+    waiting_apps: Vec<String>,
     databases: Vec<DatabaseLine>,
     stdio: bool,
     url: Option<String>,
@@ -34,6 +36,7 @@ impl Greeting {
             config: config.origin.to_string(),
             is_demo: config.origin == Origin::Demo,
             apps: instance.apps().iter().map(|app| AppLine::new(app, config)).collect(),
+            waiting_apps: instance.waiting_apps().map(|(app, _)| app.to_owned()).collect(),
             databases: DatabaseLine::all(instance),
             stdio: config.transports.stdio.is_some(),
             url: None,
@@ -63,7 +66,9 @@ impl Greeting {
         }
         let apps = self.apps.iter().map(|app| ["app".to_owned(), app.name.clone(), app.summary()]);
         let databases = self.databases.iter().map(|it| ["database".to_owned(), it.name.clone(), it.location.clone()]);
-        text += &table("  ", apps.chain(databases));
+        let waiting =
+            self.waiting_apps.iter().map(|app| ["app".to_owned(), app.clone(), "waiting for its database".to_owned()]);
+        text += &table("  ", apps.chain(waiting).chain(databases));
         let places = [
             ("MCP", self.stdio.then(|| "standard input and output".to_owned())),
             ("MCP", self.url.as_ref().map(|url| format!("{url}/mcp"))),

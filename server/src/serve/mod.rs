@@ -3,6 +3,7 @@
 mod greeting;
 mod reload;
 mod signals;
+mod triggers;
 mod watcher;
 
 use std::net::SocketAddr;
@@ -17,7 +18,8 @@ use toolrack_mcp::Stdio;
 
 use self::greeting::Greeting;
 use self::reload::Reloader;
-use self::signals::Signals;
+use self::signals::{Hangup, Signals};
+use self::triggers::Triggers;
 use self::watcher::Watcher;
 use crate::error::{Error, Result};
 use crate::logging::LogFormat;
@@ -93,7 +95,11 @@ pub(crate) async fn run(args: Args, path: Option<PathBuf>, log_format: LogFormat
         Ok(listener) => listener,
         Err(error) => return Err(setup.plan().map_or_else(Error::from, |_| Error::failed(error))),
     };
-    let start = setup.start(toolrack_engine::Options { outside_writes: !args.sandbox.is_on(), ..Default::default() });
+    let start = setup.start(toolrack_engine::Options {
+        outside_writes: !args.sandbox.is_on(),
+        join_later: true,
+        ..Default::default()
+    });
     // A migration is one transaction, so it is safe to cut short.
     let Some(rack) = signals.unless_stopped(start).await.transpose()? else { return Ok(()) };
 
@@ -114,7 +120,10 @@ pub(crate) async fn run(args: Args, path: Option<PathBuf>, log_format: LogFormat
     }
     greeting.print(log_format);
 
-    let reloader = watcher.map(|watcher| Reloader::new(rack.clone(), options, watcher));
+    let reload = async |hangup| match watcher {
+        Some(watcher) => Reloader::new(rack.clone(), options, Triggers { watcher, hangup }).run().await,
+        None => refuse_reloads(hangup).await,
+    };
     let finished = async {
         let outcomes = running.join_all().await;
         rack.shutdown().await;
@@ -122,6 +131,13 @@ pub(crate) async fn run(args: Args, path: Option<PathBuf>, log_format: LogFormat
     };
     tokio::select! {
         outcome = finished => outcome,
-        () = signals.obey(reloader, stop) => Err(Error::failed("stopped at a second signal, with calls in flight")),
+        () = signals.obey(reload, stop) => Err(Error::failed("stopped at a second signal, with calls in flight")),
     }
+}
+
+async fn refuse_reloads(mut hangup: Hangup) {
+    while hangup.recv().await.is_some() {
+        tracing::warn!("this config cannot be reloaded; restart to apply a change");
+    }
+    std::future::pending().await
 }

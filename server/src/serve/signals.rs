@@ -1,15 +1,17 @@
 //! What the operating system asks of a running server: to reload, or to stop.
 
-use std::future::pending;
 use std::io;
 
 #[cfg(unix)]
-use tokio::signal::unix::{Signal as Interrupt, Signal as Terminate, Signal as Hangup, SignalKind, signal};
+use tokio::signal::unix::{Signal as Interrupt, Signal as Terminate, SignalKind, signal};
 #[cfg(windows)]
-use tokio::signal::windows::{self, CtrlBreak as Hangup, CtrlC as Interrupt, CtrlClose as Terminate};
+use tokio::signal::windows::{self, CtrlC as Interrupt, CtrlClose as Terminate};
 use tokio_util::sync::CancellationToken;
 
-use super::reload::{Reloader, Trigger};
+#[cfg(unix)]
+pub(super) type Hangup = tokio::signal::unix::Signal;
+#[cfg(windows)]
+pub(super) type Hangup = windows::CtrlBreak;
 
 pub(super) struct Signals {
     interrupt: Interrupt,
@@ -37,11 +39,11 @@ impl Signals {
     }
 
     /// Reloads until told to stop, then cancels `stop`. Returns if told a second time.
-    pub(super) async fn obey(self, reloader: Option<Reloader>, stop: CancellationToken) {
+    pub(super) async fn obey(self, reload: impl AsyncFnOnce(Hangup), stop: CancellationToken) {
         let Self { mut interrupt, mut terminate, hangup } = self;
         tokio::select! {
             () = told_to_stop(&mut interrupt, &mut terminate) => {}
-            () = keep_reloading(reloader, hangup) => {}
+            () = reload(hangup) => {}
         }
         tracing::info!("stopping once the calls in flight are answered");
         stop.cancel();
@@ -51,20 +53,4 @@ impl Signals {
 
 async fn told_to_stop(interrupt: &mut Interrupt, terminate: &mut Terminate) {
     tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-}
-
-async fn keep_reloading(reloader: Option<Reloader>, mut hangup: Hangup) {
-    let Some(mut reloader) = reloader else {
-        while hangup.recv().await.is_some() {
-            tracing::warn!("this config cannot be reloaded; restart to apply a change");
-        }
-        return pending().await;
-    };
-    loop {
-        let trigger = tokio::select! {
-            _ = hangup.recv() => Trigger::Signal,
-            () = reloader.watcher.changed() => Trigger::FileChange,
-        };
-        reloader.reload(trigger).await;
-    }
 }

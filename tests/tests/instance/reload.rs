@@ -112,7 +112,7 @@ async fn an_app_that_is_cut_off_does_not_come_back_writable() {
 }
 
 #[tokio::test]
-async fn no_reload_removes_auth() {
+async fn no_reload_removes_auth_but_the_last_key_can_go() {
     let project = Project::new(&[WRITABLE, &key("bot", KEY)].concat());
     let server = project.serve().await;
     project.write("config.toml", WRITABLE);
@@ -120,6 +120,10 @@ async fn no_reload_removes_auth() {
     server.signal(libc::SIGHUP);
     server.logged_times("no reload removes [auth]", 2).await;
     assert_eq!(server.mcp(Revision::Modern).prepare("tools/list", json!({})).send().await.unwrap().status(), 401);
+    assert_eq!(status_with(&server, KEY).await, 401);
+
+    project.write("config.toml", [WRITABLE, &key("bot", KEY)].concat());
+    server.logged(RELOADED).await;
     assert_eq!(status_with(&server, KEY).await, 200);
 }
 

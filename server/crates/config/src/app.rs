@@ -1,6 +1,6 @@
 //! `[apps.NAME]`. Doc comments here are also what an editor shows for each key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -35,6 +35,9 @@ pub struct App {
     pub context: IndexMap<String, ContextRule>,
     /// A registered function that supplies the context instead.
     pub context_extractor: Option<String>,
+    /// Tools and services that are hidden because an edit which is not yet in force changes their settings.
+    #[serde(skip)]
+    pub withdrawn: BTreeSet<String>,
 }
 
 impl Default for App {
@@ -50,6 +53,7 @@ impl Default for App {
             tools: IndexMap::new(),
             context: IndexMap::new(),
             context_extractor: None,
+            withdrawn: BTreeSet::new(),
         }
     }
 }
@@ -68,6 +72,7 @@ impl fmt::Debug for App {
             .field("tools", &self.tools)
             .field("context", &self.context)
             .field("context_extractor", &self.context_extractor)
+            .field("withdrawn", &self.withdrawn)
             .finish()
     }
 }

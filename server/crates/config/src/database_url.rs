@@ -84,7 +84,12 @@ fn is_postgres_url(text: &str) -> bool {
 fn is_libpq_list(text: &str) -> bool {
     let is_word = |word: &str| word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     text.split_once('=').is_some_and(|(first, _)| is_word(first.trim_end()))
-        && text.split('=').rev().skip(1).filter_map(|part| part.split_whitespace().last()).any(|word| LIBPQ_KEYWORDS.contains(&word))
+        && text
+            .split('=')
+            .rev()
+            .skip(1)
+            .filter_map(|part| part.split_whitespace().last())
+            .any(|word| LIBPQ_KEYWORDS.contains(&word))
 }
 
 /// What follows `file:`. Prisma writes a plain path there; after `//` it is a URL.
@@ -99,9 +104,12 @@ fn file_path(rest: &str) -> Result<String, &'static str> {
 /// A parameter such as `mode=ro` limits what may be done, so it cannot just be dropped.
 fn without_parameters(text: &str) -> Result<&str, &'static str> {
     let (path, query) = text.split_once('?').unwrap_or((text, ""));
-    let is_harmless = |(name, value): (&str, &str)| DRIVER_PARAMETERS.contains(&name) || (name == "mode" && value.starts_with("rw"));
+    let is_harmless =
+        |(name, value): (&str, &str)| DRIVER_PARAMETERS.contains(&name) || (name == "mode" && value.starts_with("rw"));
     if url::form_urlencoded::parse(query.as_bytes()).all(|(name, value)| is_harmless((&name, &value))) {
         return Ok(path);
     }
-    Err("toolrack cannot honour a parameter after the `?`; remove it, and for `mode=ro` set `enable_mutation = false` on the apps")
+    Err(
+        "toolrack cannot honour a parameter after the `?`; remove it, and for `mode=ro` set `enable_mutation = false` on the apps",
+    )
 }

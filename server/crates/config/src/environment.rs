@@ -66,10 +66,8 @@ impl Environment {
         let path = self.file_path();
         // Python projects often keep a virtual environment in a folder of this name.
         if path.is_file() {
-            match read_text(&path).and_then(|text| parse(&text)) {
-                Ok(variables) => self.file = variables,
-                Err(message) => problems.push(path.display().to_string(), message),
-            }
+            let outcome = read_text(&path).and_then(|text| parse(&text, &mut self.file));
+            outcome.unwrap_or_else(|message| problems.push(path.display().to_string(), message));
         }
         self
     }
@@ -109,10 +107,14 @@ fn filled<'a>(source: &'a BTreeMap<String, String>, name: &str) -> Option<&'a st
     source.get(name).map(String::as_str).filter(|value| !value.is_empty())
 }
 
+/// The good lines are kept, since a reload takes a missing variable for a key that was revoked.
 /// dotenvy's errors quote the line, which may hold a secret, so only its number is passed on.
-fn parse(text: &str) -> Result<BTreeMap<String, String>, String> {
-    let variables: Result<_, _> = dotenvy::from_read_iter(format!("{text}\n").as_bytes()).collect();
-    variables.map_err(|error| {
+fn parse(text: &str, variables: &mut BTreeMap<String, String>) -> Result<(), String> {
+    let mut outcome = Ok(());
+    for line in dotenvy::from_read_iter(format!("{text}\n").as_bytes()) {
+        outcome = outcome.and(line.map(|(name, value)| drop(variables.insert(name, value))));
+    }
+    outcome.map_err(|error| {
         let start = match &error {
             dotenvy::Error::LineParse(piece, _) => text.find(piece.trim_end()),
             _ => None,

@@ -26,5 +26,5 @@ pub use environment::{Environment, MUTATION_SWITCH};
 pub use file::schema;
 pub use load::{DEFAULT_CONFIG, Draft, FILE_NAME, Listen, Options, demo_folder};
 pub use problems::{Problem, Problems, nearest};
-pub use reload::Changes;
+pub use reload::{Changes, Edit};
 pub use resolve::{is_name, parse_address};

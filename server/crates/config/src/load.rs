@@ -88,6 +88,11 @@ impl Draft {
         Self::build(text, origin, options, environment)
     }
 
+    /// Whether the file has no key at all, as when a program has emptied it in order to write it.
+    pub fn is_blank(&self) -> bool {
+        !self.problems.file_has_keys()
+    }
+
     /// The config, if nothing is wrong with it.
     pub fn finish(self) -> Result<Config, Problems> {
         if self.problems.is_empty() { Ok(self.config) } else { Err(self.problems) }

@@ -96,6 +96,16 @@ impl Problems {
         self.list.iter()
     }
 
+    /// The problems as a log line has them.
+    pub fn in_one_line(&self) -> String {
+        self.to_string().replace('\n', " | ")
+    }
+
+    /// Whether the file has any key at all.
+    pub(crate) fn file_has_keys(&self) -> bool {
+        *self.lines != Lines::default()
+    }
+
     /// Keeps the value of a variable out of every message from here on.
     pub(crate) fn conceal(&mut self, variable: &str, value: &str) {
         if value.len() >= SHORTEST_SECRET {

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use toolrack_config::{Config, Expose};
+use toolrack_core::Error;
 use toolrack_db::Database;
 
 use crate::caller::Grant;
@@ -14,12 +16,14 @@ use crate::rack::Shared;
 use crate::rate::RateLimit;
 use crate::store::Stores;
 use crate::view::Views;
-use crate::{App, Caller, CallerId, ToolEntry, View};
+use crate::{App, Caller, CallerId, Plan, ToolEntry, View};
 
 /// The apps, callers and databases of one config.
 pub struct Instance {
     /// The config that it was made from.
     pub config: Config,
+    /// The plugins as they were built, from which a narrower instance can be made without a database.
+    pub(crate) plan: Plan,
     pub(crate) shared: Arc<Shared>,
     pub(crate) stores: Stores,
     pub(crate) rate_limit: Option<Arc<RateLimit>>,
@@ -33,12 +37,13 @@ pub struct Instance {
 
 impl Instance {
     pub(crate) fn new(
-        config: Config,
+        plan: Plan,
         apps: Vec<Arc<App>>,
         stores: Stores,
         shared: Arc<Shared>,
         previous: Option<&Self>,
     ) -> Self {
+        let config = plan.config.clone();
         let on_mcp = apps.iter().filter(|app| app.exposes(Expose::Tools)).flat_map(|app| &app.tools);
         let auth = config.auth.as_ref();
         let anonymous = auth.and_then(|auth| auth.anonymous.as_ref());
@@ -59,6 +64,7 @@ impl Instance {
             keys: keys.collect(),
             views: Views::default(),
             config,
+            plan,
             shared,
             stores,
             rate_limit,
@@ -74,6 +80,24 @@ impl Instance {
     /// An app by name, in any letter case.
     pub fn app(&self, name: &str) -> Option<&Arc<App>> {
         self.apps.iter().find(|app| app.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The apps that are left out until their database answers, each with that database's name.
+    pub fn waiting_apps(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.plan.waiting_apps()
+    }
+
+    /// The "try again" for a call to an app that is waiting for its database, if this one is.
+    pub fn unavailable(&self, app: &str) -> Option<Error> {
+        let (app, database) = self.waiting_apps().find(|(name, _)| name.eq_ignore_ascii_case(app))?;
+        Some(Error::unavailable(format!(
+            "The app `{app}` is waiting for its database `{database}`, so nothing was done; try again shortly."
+        )))
+    }
+
+    /// The JSON Schema of the settings of a plugin that an app uses.
+    pub fn settings_schema(&self, plugin: &str) -> Option<Value> {
+        self.plan.factory(plugin).map(|factory| factory.settings_schema())
     }
 
     /// A tool by its MCP name, among the apps that expose `tools`.

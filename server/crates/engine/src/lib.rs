@@ -35,7 +35,7 @@ pub use metrics::DROPPED_LOG_LINES;
 pub use pipeline::held::{held_reply, held_schema};
 pub use pipeline::{Admitted, CallResult, CompletionTarget};
 pub use plan::{Factories, Plan};
-pub use rack::{Options, Rack};
+pub use rack::{Options, Rack, UnappliedConfig, UnappliedReason};
 pub use records::{AuditFilter, AuditRow, Listing};
 pub use request::{Request, Surface};
 pub use store::location;

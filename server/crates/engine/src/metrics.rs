@@ -6,6 +6,7 @@ use std::time::Duration;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
@@ -22,6 +23,9 @@ pub(crate) struct Metrics {
     calls: Family<Labels, Counter>,
     seconds: Family<Labels, Histogram>,
     refusals: Family<[(&'static str, u16); 1], Counter>,
+    reloads: Family<[(&'static str, &'static str); 1], Counter>,
+    pub(crate) config_unapplied: Gauge,
+    pub(crate) apps_waiting: Gauge,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
@@ -46,7 +50,15 @@ impl Metrics {
         registry.register("call_duration_seconds", "Time from admission to outcome", seconds.clone());
         registry.register("refusals", "HTTP requests that were turned away before any call", refusals.clone());
         registry.register("log_lines_dropped", "Lines that the log left out", DROPPED_LOG_LINES.clone());
-        Self { registry, calls, seconds, refusals }
+        let (reloads, config_unapplied, apps_waiting) = (Family::default(), Gauge::default(), Gauge::default());
+        registry.register("config_reloads", "Tries at applying an edited config", reloads.clone());
+        registry.register(
+            "config_unapplied",
+            "1 while the config on disk is not the one in force",
+            config_unapplied.clone(),
+        );
+        registry.register("apps_waiting", "Apps whose database has not answered since start-up", apps_waiting.clone());
+        Self { registry, calls, seconds, refusals, reloads, config_unapplied, apps_waiting }
     }
 
     pub(crate) fn record(&self, callable: &Callable, surface: Surface, outcome: &'static str, duration: Duration) {
@@ -69,6 +81,10 @@ impl Metrics {
 
     pub(crate) fn record_refusal(&self, status: u16) {
         self.refusals.get_or_create(&[("status", status)]).inc();
+    }
+
+    pub(crate) fn record_reload(&self, outcome: &'static str) {
+        self.reloads.get_or_create(&[("outcome", outcome)]).inc();
     }
 
     pub(crate) fn render(&self) -> String {

@@ -1,16 +1,22 @@
 //! The running server's handle: the current instance, and what outlives a reload.
 
+mod join;
+mod reload;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use http::{HeaderMap, StatusCode};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use toolrack_config::{Draft, Problems};
 use toolrack_core::{CallId, Error, Result};
 
+pub use self::reload::{UnappliedConfig, UnappliedReason};
 use crate::metrics::Metrics;
+use crate::plan::Goal;
 use crate::request::traceparent;
 use crate::{Factories, Instance, Plan, upkeep};
 
@@ -25,7 +31,9 @@ struct Inner {
     current: Arc<ArcSwap<Instance>>,
     changes: watch::Sender<()>,
     options: Options,
-    upkeep: AbortOnDropHandle<()>,
+    unapplied: Mutex<Option<UnappliedConfig>>,
+    /// Upkeep, and joining the databases that were down at start-up.
+    background: [AbortOnDropHandle<()>; 2],
 }
 
 /// What every instance of one rack shares.
@@ -42,13 +50,15 @@ pub struct Options {
     pub inspect_only: bool,
     /// False hides the mutations that act on the outside world, which no copy of the data can absorb.
     pub outside_writes: bool,
+    /// Starts without the apps of a PostgreSQL server that does not answer, and adds them when it does.
+    pub join_later: bool,
     /// What the surfaces demand of an instance before it is served.
     pub check: fn(&Instance) -> Problems,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { inspect_only: false, outside_writes: true, check: |_| Problems::default() }
+        Self { inspect_only: false, outside_writes: true, join_later: false, check: |_| Problems::default() }
     }
 }
 
@@ -56,21 +66,12 @@ impl Rack {
     /// Builds the plugins, opens and migrates the databases, and starts their upkeep.
     pub async fn start(draft: Draft, factories: &Factories, options: Options) -> Result<Self, Problems> {
         let shared = Arc::new(Shared { metrics: Metrics::new(), calls: TaskTracker::new() });
-        let instance = Plan::new(draft, factories)?.open(options, shared, None).await?;
+        let instance = Plan::new(draft, factories)?.open(Goal::Start, options, shared).await?;
         let current = Arc::new(ArcSwap::from_pointee(instance));
-        let upkeep = AbortOnDropHandle::new(tokio::spawn(upkeep::run(current.clone())));
-        Ok(Self(Arc::new(Inner { current, changes: watch::Sender::new(()), options, upkeep })))
-    }
-
-    /// Swaps in another config in one step. Calls in flight finish under the old one, which also
-    /// goes on serving if this fails.
-    pub async fn reload(&self, draft: Draft, factories: &Factories) -> Result<(), Problems> {
-        let previous = self.instance();
-        let instance =
-            Plan::new(draft, factories)?.open(self.0.options, previous.shared.clone(), Some(&previous)).await?;
-        self.0.current.store(Arc::new(instance));
-        self.0.changes.send_replace(());
-        Ok(())
+        let changes = watch::Sender::new(());
+        let join = join::run(current.clone(), changes.clone(), options);
+        let background = [tokio::spawn(upkeep::run(current.clone())), tokio::spawn(join)].map(AbortOnDropHandle::new);
+        Ok(Self(Arc::new(Inner { current, changes, options, unapplied: Mutex::default(), background })))
     }
 
     /// The snapshot to use for the whole of one request.
@@ -78,14 +79,18 @@ impl Rack {
         self.0.current.load_full()
     }
 
-    /// Wakes after each reload.
+    /// Wakes each time that another instance takes over.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.0.changes.subscribe()
     }
 
     /// The metrics, in the OpenMetrics text format.
     pub fn metrics(&self) -> String {
-        self.instance().shared.metrics.render()
+        let instance = self.instance();
+        let metrics = &instance.shared.metrics;
+        metrics.apps_waiting.set(instance.waiting_apps().count() as i64);
+        metrics.config_unapplied.set(self.0.unapplied.lock().is_some().into());
+        metrics.render()
     }
 
     /// Logs and counts a request that was turned away before it had a caller.
@@ -97,7 +102,11 @@ impl Rack {
 
     /// Whether every database answers. The error names the first that does not, and no more.
     pub async fn ready(&self) -> Result<()> {
-        for (name, database) in self.instance().databases() {
+        let instance = self.instance();
+        if let Some(error) = instance.waiting_apps().find_map(|(app, _)| instance.unavailable(app)) {
+            return Err(error);
+        }
+        for (name, database) in instance.databases() {
             let answer = tokio::time::timeout(READY_WITHIN, database.ping()).await;
             if let Err(error) = answer.unwrap_or_else(|_| Err(Error::unavailable("it is silent"))) {
                 tracing::warn!(database = name, cause = error.message(), "not ready");
@@ -109,7 +118,7 @@ impl Rack {
 
     /// Waits for the calls in flight, those whose callers left included, and closes the databases.
     pub async fn shutdown(&self) {
-        self.0.upkeep.abort();
+        self.0.background.iter().for_each(AbortOnDropHandle::abort);
         let instance = self.instance();
         instance.shared.calls.close();
         instance.shared.calls.wait().await;

@@ -31,7 +31,9 @@ async fn step(instance: &Instance, expire: bool) -> bool {
         rate_limit.forget_idle_callers();
     }
     let mut worked = false;
-    for store in instance.stores.values().filter(|store| store.database.is_writable()) {
+    for store in
+        instance.stores.values().filter(|store| store.database.is_writable() && instance.plan.writes(&store.name))
+    {
         let mut note = |outcome: Result<bool>| match outcome {
             Ok(was_due) => worked |= was_due,
             // Once a minute is enough to hear that a database is down.

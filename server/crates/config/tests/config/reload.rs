@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use toolrack_config::{Changes, Config, Draft};
+use serde_json::json;
+use toolrack_config::{Changes, Config, Draft, Edit, Options};
 
-use crate::{FOLDER, KEY, config};
+use crate::{FOLDER, KEY, config, draft};
 
 const STRICT: &str = r#"
 [transports.http]
@@ -35,9 +36,43 @@ result_bytes = 1000
 calls_per_minute = 60
 "#;
 
+/// What is left of `old` under an edit, and what that edit needs.
+fn restrict(old: &Config, new: &Draft, is_confirmed: bool) -> (Config, Changes) {
+    let rule = |rule| json!({ "x-reload": rule });
+    let schema = json!({
+        "properties": {
+            "url": rule("fixed"),
+            "most": rule("restricts"),
+            "tables": { "x-reload": "entries", "additionalProperties": { "$ref": "#/$defs/Table" } },
+        },
+        "$defs": { "Table": { "properties": {
+            "statement": rule("filters"),
+            "columns": rule("selects"),
+            "update": rule("grants"),
+            "parameters": {
+                "x-reload": "restricts",
+                "additionalProperties": { "properties": { "context": rule("requires") } },
+            },
+        } } },
+    });
+    let settings_schema = &|plugin: &str| (plugin == "tables").then(|| schema.clone());
+    let mut left = old.clone();
+    let changes = left.restrict(&Edit { config: &new.config, problems: &new.problems, is_confirmed, settings_schema });
+    (left, changes)
+}
+
+fn between(old: &Config, new: &Config) -> Changes {
+    restrict(old, &Draft { config: new.clone(), problems: Default::default() }, false).1
+}
+
+fn edited(text: &str, from: &str, to: &str) -> Draft {
+    assert!(text.contains(from), "{from}");
+    draft(&text.replacen(from, to, 1), &Options::default(), &[])
+}
+
 fn changes(from: &str, to: &str) -> Changes {
     assert!(STRICT.contains(from), "{from}");
-    Changes::between(&config(STRICT, &[]), &config(&STRICT.replacen(from, to, 1), &[]))
+    between(&config(STRICT, &[]), &config(&STRICT.replacen(from, to, 1), &[]))
 }
 
 #[test]
@@ -50,6 +85,8 @@ fn each_restriction_is_named_when_it_is_lifted() {
         (r#"scopes = ["refunds"]"#, "", "apps.shop.tools.refund.scopes"),
         ("approval = true", "", "apps.shop.tools.refund.approval"),
         (r#"{ claim = "customer" }"#, "{ header = 'X-Customer' }", "apps.shop.context.customer"),
+        (r#"{ claim = "customer" }"#, "{ confines = false }", "apps.shop.context.customer"),
+        ("[apps.desk]", "user = { confines = false }\n[apps.desk]", "apps.shop.context.user"),
         ("[apps.desk]", "user = { header = 'X-User' }\n[apps.desk]", "apps.shop.context.user"),
         ("[apps.desk]", "user = { claim = 'other' }\n[apps.desk]", "apps.shop.context.user"),
         (r#"context_extractor = "tenant""#, "", "apps.desk.context_extractor"),
@@ -84,7 +121,7 @@ fn ordinary_edits_need_nothing() {
 #[test]
 fn a_first_context_extractor_replaces_the_claims() {
     let without = config(&STRICT.replace(r#"context_extractor = "tenant""#, ""), &[]);
-    assert_eq!(Changes::between(&without, &config(STRICT, &[])).lifted, ["apps.desk.context_extractor"]);
+    assert_eq!(between(&without, &config(STRICT, &[])).lifted, ["apps.desk.context_extractor"]);
 }
 
 #[test]
@@ -96,8 +133,117 @@ fn the_transports_need_a_restart() {
 #[test]
 fn a_database_that_moves_takes_a_deliberate_reload() {
     let text = "databases.ledger.url = '${DB:-sample.db}'";
-    let changes = Changes::between(&config(text, &[("DB", "real.db")]), &config(text, &[]));
+    let changes = between(&config(text, &[("DB", "real.db")]), &config(text, &[]));
     assert_eq!(changes.lifted, ["databases.ledger.url"]);
+}
+
+const OPEN: &str = "
+[transports.http]
+[apps.shop]
+plugins = ['shop', 'admin']
+expose = ['tools', 'rest']
+#shop
+[apps.desk]
+plugins = ['desk']
+[auth.keys.bot]
+key = 'a-key-of-24-characters-1'
+scopes = ['shop:write']
+claims.customer = '*'
+[auth.oauth]
+issuer = 'https://login.example.com'
+audience = 'a'
+[auth.anonymous]
+scopes = ['shop:read']
+[limits]
+#limits
+";
+
+#[test]
+fn what_an_edit_takes_away_is_gone_though_it_also_widens_and_has_a_mistake() {
+    let old = config(OPEN, &[]);
+    for (from, to) in [
+        ("'shop', 'admin'", "'shop'"),
+        ("'admin'", "'admin.Users'"),
+        ("'tools', 'rest'", "'rest'"),
+        ("#shop", "enable_mutation = false"),
+        ("#shop", "tools.refund = { enabled = false, approval = true, scopes = ['refunds'] }"),
+        ("#shop", "context.customer = {}"),
+        ("[apps.desk]\nplugins = ['desk']", ""),
+        ("[auth.keys.bot]\nkey = 'a-key-of-24-characters-1'\nscopes = ['shop:write']\nclaims.customer = '*'", ""),
+        ("shop:write", "shop:read"),
+        ("'*'", "12"),
+        ("[auth.oauth]\nissuer = 'https://login.example.com'\naudience = 'a'", ""),
+        ("[auth.anonymous]\nscopes = ['shop:read']", ""),
+        ("#limits", "timeout_seconds = 1\nbytes_in_flight = 1\ncalls_per_minute = 1"),
+    ] {
+        let noisy = format!("mistake = 1{OPEN}result_bytes = 9_000_000\n[apps.new]\nplugins = ['new']");
+        let (left, _) = restrict(&old, &edited(&noisy, from, to), false);
+        assert_ne!(left, old, "{from}");
+        assert_eq!(left, edited(OPEN, from, to).finish().unwrap());
+    }
+}
+
+#[test]
+fn a_credential_that_is_replaced_or_cannot_be_read_stops_working() {
+    let auth = |from, to| restrict(&config(OPEN, &[]), &edited(OPEN, from, to), false).0.auth.unwrap();
+    assert_eq!(auth(KEY, "a-key-of-24-characters-2").keys["bot"].sha256, [0; 32]);
+    assert!(auth(KEY, "${UNSET}").keys.is_empty());
+    assert!(auth("audience = 'a'", "audience = 'b'").oauth.is_none());
+    assert!(auth("shop:write", "shop:raed").keys["bot"].scopes.is_empty());
+}
+
+#[test]
+fn a_replaced_claim_serves_until_the_edit_is_confirmed() {
+    let (old, new) = (config(STRICT, &[]), edited(STRICT, "customer = 12", "customer = 13"));
+    assert_eq!(restrict(&old, &new, false).0, old);
+    assert!(restrict(&old, &new, true).0.auth.unwrap().keys.is_empty());
+}
+
+#[test]
+fn a_plugin_says_which_of_its_settings_restrict() {
+    let text = "
+[apps.a]
+plugins = ['tables']
+settings.url = 'x'
+settings.most = 5
+[apps.a.settings.tables.T]
+description = 'Old'
+statement = 'SELECT a FROM t WHERE id = :id AND open'
+columns = ['a', 'b']
+update = ['a']
+parameters.id.max = 9
+parameters.tenant.context = true
+";
+    // The edit, the key that it lifts, and what it withdraws.
+    for (from, to, lifted, withdrawn) in [
+        ("'Old'", "'New'", "", ""),
+        ("id = :id", "id <= :id", "", "T"),
+        ("AND open", "AND open AND mine", "", "T"),
+        (" AND open", "", "tables.T.statement", ""),
+        ("['a', 'b']", "['a']", "", "T"),
+        ("['a', 'b']", "['a', 'c']", "tables.T.columns", "T"),
+        ("columns = ['a', 'b']", "", "tables.T.columns", ""),
+        ("update = ['a']", "update = ['a', 'b']", "tables.T.update", ""),
+        ("update = ['a']", "", "", "T"),
+        ("max = 9", "max = 8", "", "T"),
+        ("parameters.id.max = 9", "", "", "T"),
+        ("context = true", "context = false", "tables.T.parameters.tenant.context", ""),
+        ("parameters.tenant.context = true", "", "tables.T.parameters.tenant.context", ""),
+        ("tables.T]", "tables.U]", "tables.U.update", "T"),
+        ("settings.most = 5", "settings.most = 5\nsettings.tables.U = {}", "tables.U.columns", ""),
+        ("'x'", "'y'", "url", ""),
+        ("most = 5", "most = 4", "", "the plugin"),
+    ] {
+        let (left, changes) = restrict(&config(text, &[]), &edited(text, from, to), false);
+        let app = &left.apps["a"];
+        let gone =
+            if app.plugins.is_empty() { "the plugin".to_owned() } else { String::from_iter(app.withdrawn.clone()) };
+        assert_eq!(
+            (&*changes.lifted.join(",").replace("apps.a.settings.", ""), &*gone),
+            (lifted, withdrawn),
+            "{from} -> {to}"
+        );
+    }
 }
 
 /// Writes each prefix of the file in turn over a running config, as a very slow editor would, with
@@ -111,7 +257,7 @@ fn no_prefix_of_a_file_lifts_a_restriction() {
         let mut baseline = config(&text, &[]);
         for end in 0..text.len() {
             let Ok(cut) = Draft::parse(&text[..end], Path::new(FOLDER)).and_then(Draft::finish) else { continue };
-            let changes = Changes::between(&baseline, &cut);
+            let changes = between(&baseline, &cut);
             if changes.lifted.is_empty() && !changes.removes_auth {
                 assert!(is_strict(&cut), "{}", &text[..end]);
                 baseline = cut.remembering(baseline);

@@ -1,21 +1,18 @@
 //! One app's plugins, built from its settings.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use indexmap::IndexMap;
 use toolrack_config::{self as config, Config, Problems};
 use toolrack_core::db::Schema;
-use toolrack_core::server::PluginParts;
 use toolrack_core::server::registry::Factory;
 use toolrack_core::{Error, Spec, ToolSpec};
 
-use super::{Factories, settings};
-use crate::pipeline::{caught, guarded};
+use super::{Factories, PlannedPlugin, settings};
+use crate::pipeline::caught;
 use crate::store::Stores;
 
-const START_TIMEOUT: Duration = Duration::from_secs(120);
-
+#[derive(Clone)]
 pub(crate) struct PlannedApp {
     pub(crate) name: String,
     pub(crate) config: config::App,
@@ -25,13 +22,6 @@ pub(crate) struct PlannedApp {
     state: Option<String>,
     /// Whether a plugin is unknown or failed, so that what seems missing may be its.
     is_broken: bool,
-}
-
-pub(crate) struct PlannedPlugin {
-    pub(crate) factory: Arc<dyn Factory>,
-    pub(crate) plugin: PluginParts,
-    /// The services that the config picks, or `None` for all.
-    services: Option<Vec<String>>,
 }
 
 impl PlannedApp {
@@ -49,11 +39,11 @@ impl PlannedApp {
         for (factory, services) in chosen.into_values() {
             let Some(settings) = settings::of(&key, &config.settings, &*factory, problems) else { continue };
             match caught(|| factory.build(settings)) {
-                Ok(plugin) => plugins.push(PlannedPlugin { factory, plugin, services }),
+                Ok(parts) => plugins.push(PlannedPlugin::new(factory, parts, services)),
                 Err(error) => report_failure(&key, &*factory, &error, problems),
             }
         }
-        for plugin in plugins.iter_mut().filter(|planned| planned.plugin.start.is_none()) {
+        for plugin in plugins.iter_mut().filter(|planned| !planned.awaits_database()) {
             plugin.keep_chosen_services(&key, problems);
         }
         Self {
@@ -71,19 +61,11 @@ impl PlannedApp {
         let key = format!("apps.{}", self.name);
         let Some(store) = self.config.database.as_ref().and_then(|name| stores.get(name)) else { return };
         for planned in &mut self.plugins {
-            let Some(start) = planned.plugin.start.take() else { continue };
-            let db = store.database.reader();
-            match guarded(START_TIMEOUT, async { start(db).await }).await {
-                Ok(added) => {
-                    let plugin = &mut planned.plugin;
-                    plugin.tools.extend(added.tools);
-                    plugin.resources.extend(added.resources);
-                    plugin.prompts.extend(added.prompts);
-                    plugin.inboxes.extend(added.inboxes);
-                    plugin.services.extend(added.services);
-                    plugin.instructions.extend(added.instructions);
-                    planned.keep_chosen_services(&key, problems);
-                }
+            if !planned.awaits_database() {
+                continue;
+            }
+            match planned.finish(store.database.reader()).await {
+                Ok(()) => planned.keep_chosen_services(&key, problems),
                 Err(error) => {
                     self.is_broken = true;
                     report_failure(&key, &*planned.factory, &error, problems);
@@ -93,7 +75,24 @@ impl PlannedApp {
     }
 
     pub(super) fn awaits_database(&self) -> bool {
-        self.plugins.iter().any(|planned| planned.plugin.start.is_some())
+        self.plugins.iter().any(PlannedPlugin::awaits_database)
+    }
+
+    /// This app under a config that only takes away from its own. No plugin is built or started again.
+    pub(super) fn restricted(&self, config: &config::App, is_unloaded: impl Fn(&dyn Factory) -> bool) -> Self {
+        let chosen = choose("", &config.plugins, &self.factories(), &mut Problems::default());
+        let mut app = Self { config: config.clone(), ..self.clone() };
+        app.plugins.retain_mut(|planned| {
+            let Some((_, services)) = chosen.get(planned.factory.name()) else { return false };
+            planned.services.clone_from(services);
+            planned.keep_chosen_services("", &mut Problems::default());
+            !is_unloaded(&*planned.factory)
+        });
+        app
+    }
+
+    pub(super) fn factories(&self) -> Vec<Arc<dyn Factory>> {
+        self.plugins.iter().map(|planned| planned.factory.clone()).collect()
     }
 
     /// Whether all that the app offers is known.
@@ -118,7 +117,8 @@ impl PlannedApp {
     /// Whether the config leaves a tool in the catalogue.
     pub(crate) fn shows(&self, tool: &ToolSpec) -> bool {
         let enabled = self.config.tools.get(&tool.spec.name).is_none_or(|tool| tool.enabled);
-        enabled && (self.config.enable_mutation || !tool.kind.writes())
+        let is_withdrawn = [&tool.name, &tool.service].into_iter().any(|name| self.config.withdrawn.contains(name));
+        enabled && !is_withdrawn && (self.config.enable_mutation || !tool.kind.writes())
     }
 
     pub(super) fn tools(&self) -> impl Iterator<Item = &ToolSpec> {
@@ -131,33 +131,6 @@ impl PlannedApp {
 
     pub(super) fn schemas(&self) -> impl Iterator<Item = &Schema> {
         self.plugins.iter().flat_map(|planned| &planned.plugin.schemas)
-    }
-}
-
-impl PlannedPlugin {
-    /// Names it for an operator, with the file or crate that it came from.
-    pub(super) fn label(&self) -> String {
-        format!("plugin `{}` ({})", self.factory.name(), self.factory.source())
-    }
-
-    pub(super) fn specs(&self) -> impl Iterator<Item = &Spec> {
-        let tools = self.plugin.tools.iter().map(|(tool, _)| &tool.spec);
-        let resources = self.plugin.resources.iter().map(|(resource, _)| &resource.spec);
-        tools.chain(resources).chain(self.plugin.prompts.iter().map(|(prompt, _)| prompt))
-    }
-
-    fn keep_chosen_services(&mut self, key: &str, problems: &mut Problems) {
-        let Some(chosen) = &self.services else { return };
-        let mut offered: Vec<_> = self.specs().map(|spec| &spec.service).collect();
-        offered.dedup();
-        for service in chosen.iter().filter(|service| !offered.contains(service)) {
-            problems.unknown(format!("{key}.plugins"), "service", service, &offered);
-        }
-        let plugin = &mut self.plugin;
-        plugin.tools.retain(|(tool, _)| chosen.contains(&tool.spec.service));
-        plugin.resources.retain(|(resource, _)| chosen.contains(&resource.spec.service));
-        plugin.prompts.retain(|(prompt, _)| chosen.contains(&prompt.service));
-        plugin.inboxes.retain(|inbox| plugin.tools.iter().any(|(tool, _)| tool.spec.name == inbox.spec().tool));
     }
 }
 

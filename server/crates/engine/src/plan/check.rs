@@ -37,7 +37,7 @@ fn databases(app: &PlannedApp, problems: &mut Problems) {
         let plugin = &planned.plugin;
         let transactional = plugin.tools.iter().any(|(tool, _)| tool.kind == Kind::Mutation);
         transactional
-            || plugin.start.is_some()
+            || planned.awaits_database()
             || !plugin.schemas.is_empty()
             || planned.specs().any(|spec| spec.uses_database)
     });
@@ -68,11 +68,11 @@ fn extractor(app: &PlannedApp, problems: &mut Problems) {
 }
 
 fn overrides(app: &PlannedApp, problems: &mut Problems) {
-    for (name, wishes) in &app.config.tools {
+    for (name, overrides) in &app.config.tools {
         let key = format!("apps.{}.tools.{name}", app.name);
         match app.tools().find(|tool| tool.spec.name == *name) {
             None => problems.unknown(key, "tool", name, app.tools().map(|tool| &tool.spec.name)),
-            Some(tool) if wishes.approval && !tool.kind.writes() => {
+            Some(tool) if overrides.approval && !tool.kind.writes() => {
                 problems.push(format!("{key}.approval"), "only a mutation can be held; restrict a query with `scopes`");
             }
             Some(_) => {}

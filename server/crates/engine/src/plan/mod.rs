@@ -3,19 +3,23 @@
 mod app;
 mod check;
 mod names;
+mod open;
+mod plugin;
 mod settings;
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use indexmap::IndexSet;
 use toolrack_config::{Config, Draft, Problems};
 use toolrack_core::db::Schema;
 use toolrack_core::server::registry::Factory;
 
-pub(crate) use app::{PlannedApp, PlannedPlugin};
+pub(crate) use app::PlannedApp;
+pub(crate) use open::{Goal, probe};
+pub(crate) use plugin::PlannedPlugin;
 
 use crate::rack::Shared;
-use crate::store::{Opening, Stores};
+use crate::store::Stores;
 use crate::{App, Instance, Options, records};
 
 /// The plugins that are linked or loaded.
@@ -23,6 +27,7 @@ pub type Factories = [Arc<dyn Factory>];
 
 /// A config whose plugins are built and in which nothing is wrong, as far as can be told without
 /// a database. Nothing has been opened or created yet.
+#[derive(Clone)]
 pub struct Plan {
     /// The config.
     pub config: Config,
@@ -31,6 +36,8 @@ pub struct Plan {
     framework: Schema,
     /// Empty, but it knows which values to keep out of messages.
     problems: Problems,
+    /// The databases that have not answered since start-up. The apps that use them wait.
+    pub(crate) unreachable: IndexSet<String>,
 }
 
 impl Plan {
@@ -44,7 +51,7 @@ impl Plan {
         if !problems.is_empty() {
             return Err(problems);
         }
-        Ok(Self { config, apps, framework: records::schema(), problems })
+        Ok(Self { config, apps, framework: records::schema(), problems, unreachable: IndexSet::new() })
     }
 
     /// The schemas that live in a database, the framework's first, in the order to migrate them.
@@ -53,65 +60,59 @@ impl Plan {
         toolrack_db::distinct(&[&self.framework].into_iter().chain(own).collect::<Vec<_>>())
     }
 
-    pub(crate) async fn open(
-        mut self,
+    /// These plugins under a config that only takes away from this one.
+    pub(crate) fn restricted(&self, config: Config) -> Self {
+        let removed = self.config.server.libraries.iter().filter(|library| !config.server.libraries.contains(library));
+        let removed: Vec<_> = removed.map(|library| library.display().to_string()).collect();
+        let is_unloaded = |factory: &dyn Factory| removed.iter().any(|library| library == factory.source());
+        let apps = self.apps.iter().filter_map(|app| Some(app.restricted(config.apps.get(&app.name)?, is_unloaded)));
+        let mut plan = Self {
+            apps: apps.collect(),
+            config,
+            framework: self.framework.clone(),
+            problems: self.problems.clone(),
+            unreachable: IndexSet::new(),
+        };
+        plan.unreachable = self.unreachable.iter().filter(|name| plan.users(name).next().is_some()).cloned().collect();
+        plan
+    }
+
+    /// Makes the catalogues of the apps whose databases are among `stores`. It touches no database.
+    pub(crate) fn into_instance(
+        self,
+        mut stores: Stores,
         options: Options,
         shared: Arc<Shared>,
         previous: Option<&Instance>,
-    ) -> Result<Instance, Problems> {
-        let mut stores = self.open_stores(options, previous.map(|previous| &previous.stores)).await?;
-        if self.apps.iter().any(|app| app.is_served && app.awaits_database()) {
-            for app in self.apps.iter_mut().filter(|app| app.is_served) {
-                if app.awaits_database() && stores.values().any(|store| store.awaits_tables && app.uses(&store.name)) {
-                    tracing::warn!(
-                        app = app.name,
-                        "its database has no tables yet, so its statements were not checked"
-                    );
-                } else {
-                    app.finish(&stores, &mut self.problems).await;
-                }
-            }
-            check::all(&self.config, &self.apps, &mut self.problems);
-            self.stop_at_problems()?;
-            // What the plugins added may be the first thing that writes.
-            stores = self.open_stores(options, Some(&stores)).await?;
-        }
-        let served = self.apps.into_iter().filter(|app| app.is_served);
-        let apps = served.map(|app| Arc::new(App::new(app, &stores, options))).collect();
-        let instance = Instance::new(self.config, apps, stores, shared, previous);
-        let problems = (options.check)(&instance);
-        if problems.is_empty() { Ok(instance) } else { Err(problems) }
+    ) -> Instance {
+        stores.retain(|name, _| self.users(name).next().is_some());
+        let ready = self.apps.iter().filter(|app| app.is_served && self.awaited_by(app).is_none());
+        let apps = ready.map(|app| Arc::new(App::new(app.clone(), &stores, options))).collect();
+        Instance::new(self, apps, stores, shared, previous)
     }
 
-    async fn open_stores(&mut self, options: Options, previous: Option<&Stores>) -> Result<Stores, Problems> {
-        let mut stores = Stores::new();
-        for (name, config) in &self.config.databases {
-            let users: Vec<_> = self.apps.iter().filter(|app| app.is_served && app.uses(name)).collect();
-            if users.is_empty() {
-                continue;
-            }
-            let opening = Opening {
-                name,
-                config,
-                schemas: self.schemas(name),
-                served_schemas: users.iter().flat_map(|app| app.schemas()).collect(),
-                writable: users.iter().any(|app| app.writes_database()),
-                statement_timeout: Duration::from_secs(self.config.limits.timeout_seconds),
-            };
-            let store = match options.inspect_only {
-                true => opening.inspect().await,
-                false => opening.open(previous.and_then(|stores| stores.get(name)).map(Arc::as_ref)).await,
-            };
-            match store {
-                Ok(store) => drop(stores.insert(name.clone(), Arc::new(store))),
-                // A path from a variable is no secret, and the message is of little use without it.
-                Err(error) => self.problems.push_unmasked(format!("databases.{name}"), error.message()),
-            }
-        }
-        self.stop_at_problems().map(|()| stores)
+    /// The apps that wait for a database, each with that database's name.
+    pub(crate) fn waiting_apps(&self) -> impl Iterator<Item = (&str, &str)> {
+        let served = self.apps.iter().filter(|app| app.is_served);
+        served.filter_map(|app| Some((app.name.as_str(), self.awaited_by(app)?.as_str())))
     }
 
-    fn stop_at_problems(&self) -> Result<(), Problems> {
-        if self.problems.is_empty() { Ok(()) } else { Err(self.problems.clone()) }
+    /// Whether an app that is served may write to the database.
+    pub(crate) fn writes(&self, database: &str) -> bool {
+        self.users(database).any(PlannedApp::writes_database)
+    }
+
+    pub(crate) fn factory(&self, name: &str) -> Option<&dyn Factory> {
+        let plugins = self.apps.iter().flat_map(|app| &app.plugins);
+        plugins.map(|planned| &*planned.factory).find(|factory| factory.name() == name)
+    }
+
+    fn awaited_by(&self, app: &PlannedApp) -> Option<&String> {
+        self.unreachable.get(app.records_database()?)
+    }
+
+    /// The apps that are served from a database.
+    fn users(&self, database: &str) -> impl Iterator<Item = &PlannedApp> {
+        self.apps.iter().filter(move |app| app.is_served && app.uses(database))
     }
 }

@@ -9,10 +9,6 @@ use toolrack_core::schema::tool_name_problem;
 use super::{Factories, PlannedApp};
 use crate::catalogue::{route_of, variables};
 
-/// The tools that the server itself may list.
-const BUILT_IN: [&str; 5] =
-    ["list_apps", "describe_compose_schema", "describe_compose_method", "compose_query", "get_approval"];
-
 pub(super) fn check_plugins(factories: &Factories, problems: &mut Problems) {
     for (index, factory) in factories.iter().enumerate() {
         if let Some(earlier) = factories[..index].iter().find(|earlier| earlier.name() == factory.name()) {
@@ -26,8 +22,7 @@ pub(super) fn check_plugins(factories: &Factories, problems: &mut Problems) {
 }
 
 pub(super) fn check_apps(apps: &[PlannedApp], problems: &mut Problems) {
-    let mut names =
-        Names { owners: BUILT_IN.map(|name| (format!("the tool `{name}`"), "the server".into())).into(), problems };
+    let mut names = Names { owners: HashMap::new(), problems };
     let mut resources = HashMap::new();
     for app in apps.iter().filter(|app| app.is_served) {
         let key = format!("apps.{}", app.name);

@@ -24,7 +24,8 @@ pub(crate) struct Resource<'a> {
 impl Resource<'_> {
     /// The app of `/mcp/{app}`, which must be on MCP.
     pub(crate) fn app(&self) -> Result<Option<&Arc<App>>, Problem> {
-        let find = |name| self.instance.app(name).filter(|app| app.is_on_mcp()).ok_or_else(Problem::no_route);
+        let missing = |name| self.instance.unavailable(name).map_or_else(Problem::no_route, Problem::from);
+        let find = |name| self.instance.app(name).filter(|app| app.is_on_mcp()).ok_or_else(|| missing(name));
         self.app_name.map(find).transpose()
     }
 

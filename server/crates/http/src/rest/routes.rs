@@ -74,6 +74,9 @@ impl Routes {
 
     /// Names the path's other methods, but only those that the caller may use.
     fn miss(&self, request: &Request, path: &str) -> Problem {
+        if let Some(error) = path.split('/').next().and_then(|app| request.instance.unavailable(app)) {
+            return error.into();
+        }
         let may_use = |found: Match<&Endpoint>| request.caller.has_all(&found.value.tool(&request.instance).scopes);
         let usable = self.trees.iter().filter(|(_, tree)| tree.at(path).is_ok_and(may_use));
         let mut allowed: Vec<_> = usable.map(|(method, _)| method.clone()).collect();

@@ -1,0 +1,221 @@
+//! The rule that each key of the file follows on reload. Tables are taken apart without `..`, so
+//! that a new key does not compile until it is given a rule here, or is marked as needing none.
+
+use std::num::NonZeroU32;
+
+use serde_json::{Map, Value};
+
+use super::Comparison;
+use crate::{Anonymous, App, Auth, Config, ContextRule, Database, Expose, Key, Limits, OAuth, ToolOverride};
+
+/// The digest of a key whose secret is not known.
+const NO_SECRET: [u8; 32] = [0; 32];
+
+impl Comparison<'_> {
+    pub(super) fn config(&mut self, old: &mut Config, new: &Config) {
+        self.transports(old, new);
+        let Config {
+            server,
+            local,
+            databases,
+            apps,
+            auth,
+            limits,
+            read_only,
+            transports: _,
+            origin: _,
+            environment: _,
+            only_app: _,
+        } = new;
+        old.read_only |= read_only;
+        if !self.edit.problems.iter().any(|problem| problem.key.starts_with("server.libraries")) {
+            old.server.libraries.retain(|library| server.libraries.contains(library));
+        }
+        // The local caller cannot be removed, but a method refuses a context value that is null.
+        for claim in self.claims("local", &mut old.local.claims, &local.claims) {
+            old.local.claims[&claim] = Value::Null;
+        }
+        self.limits(&mut old.limits, limits);
+        for (name, Database { url, records_schema, sample_data: _, url_from_environment: _ }) in databases {
+            // A file that is cut short would send callers back to the sample data, or move the records.
+            let Some(old) = old.databases.get(name) else { continue };
+            self.lift_if(*url != old.url, &format!("databases.{name}.url"));
+            self.lift_if(
+                old.records_schema.is_some() && records_schema.is_none(),
+                &format!("databases.{name}.records_schema"),
+            );
+        }
+        old.apps.retain(|name, old| apps.get(name).is_some_and(|new| self.app(&format!("apps.{name}"), old, new)));
+        match (&mut old.auth, auth) {
+            (Some(old), Some(new)) => self.auth(old, new),
+            (Some(old), None) => {
+                self.changes.removes_auth = true;
+                *old = Auth::default();
+            }
+            (None, Some(new)) => {
+                let anonymous = new.anonymous.clone().filter(|_| !self.is_wrong("auth.anonymous.scopes"));
+                old.auth = Some(Auth { anonymous, ..Auth::default() });
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn transports(&mut self, old: &Config, new: &Config) {
+        let (old, new) = (&old.transports, &new.transports);
+        let mut differing = vec![("stdio", old.stdio != new.stdio)];
+        match (&old.http, &new.http) {
+            (Some(old), Some(new)) => differing.extend([
+                ("http.bind", old.bind != new.bind),
+                ("http.public_url", old.public_url != new.public_url),
+                ("http.sessions", old.sessions != new.sessions),
+            ]),
+            (old, new) => differing.push(("http", old != new)),
+        }
+        let keys = differing.into_iter().filter(|(_, differs)| *differs);
+        self.changes.need_restart.extend(keys.map(|(key, _)| format!("transports.{key}")));
+    }
+
+    fn limits(&mut self, old: &mut Limits, new: &Limits) {
+        let Limits {
+            timeout_seconds,
+            request_bytes,
+            result_bytes,
+            bytes_in_flight,
+            compose_calls,
+            compose_depth,
+            calls_per_minute,
+        } = *new;
+        let default = Limits::default();
+        self.limit("limits.timeout_seconds", &mut old.timeout_seconds, timeout_seconds, default.timeout_seconds);
+        self.limit("limits.request_bytes", &mut old.request_bytes, request_bytes, default.request_bytes);
+        self.limit("limits.result_bytes", &mut old.result_bytes, result_bytes, default.result_bytes);
+        self.limit("limits.bytes_in_flight", &mut old.bytes_in_flight, bytes_in_flight, default.bytes_in_flight);
+        self.limit("limits.compose_calls", &mut old.compose_calls, compose_calls, default.compose_calls);
+        self.limit("limits.compose_depth", &mut old.compose_depth, compose_depth, default.compose_depth);
+
+        let unlimited = NonZeroU32::MAX;
+        let mut rate = old.calls_per_minute.unwrap_or(unlimited);
+        self.limit("limits.calls_per_minute", &mut rate, calls_per_minute.unwrap_or(unlimited), unlimited);
+        old.calls_per_minute = Some(rate).filter(|rate| *rate != unlimited);
+    }
+
+    /// Whether the app stays.
+    fn app(&mut self, key: &str, old: &mut App, new: &App) -> bool {
+        let App {
+            plugins,
+            expose,
+            enable_mutation,
+            settings,
+            tools,
+            context,
+            context_extractor,
+            description: _,
+            database: _,
+            tool_prefix: _,
+            withdrawn: _,
+        } = new;
+        self.permission(&format!("{key}.enable_mutation"), &mut old.enable_mutation, *enable_mutation);
+        self.lift_if(*expose == [Expose::Tools] && !old.expose.contains(&Expose::Tools), &format!("{key}.expose"));
+        old.expose.retain(|surface| expose.contains(surface));
+        self.settings(&format!("{key}.settings"), old, settings);
+        self.plugins(&format!("{key}.plugins"), &mut old.plugins, plugins);
+
+        for name in tools.keys().filter(|name| !self.is_wrong(&format!("{key}.tools.{name}"))) {
+            old.tools.entry(name.clone()).or_default();
+        }
+        for (name, old) in &mut old.tools {
+            self.tool(&format!("{key}.tools.{name}"), old, tools.get(name).unwrap_or(&ToolOverride::default()));
+        }
+
+        let extractors = (old.context_extractor.as_ref(), context_extractor.as_ref());
+        let mut is_replaced = self.is_replaced(&format!("{key}.context_extractor"), extractors.0, extractors.1);
+        // A value that was not listed had a rule too: it came from the claim of its name.
+        for name in context.keys().filter(|name| !self.is_wrong(&format!("{key}.context.{name}"))) {
+            old.context.entry(name.clone()).or_default();
+        }
+        for (name, old) in &mut old.context {
+            is_replaced |= self.context_rule(&format!("{key}.context.{name}"), name, old, context.get(name));
+        }
+        !is_replaced
+    }
+
+    fn plugins(&self, key: &str, old: &mut Vec<String>, new: &[String]) {
+        // A name that is misspelt is not one that is removed.
+        if self.is_wrong(key) && !new.iter().all(|entry| old.contains(entry)) {
+            return;
+        }
+        let covers = |list: &[String], entry: &String| {
+            list.iter()
+                .any(|listed| listed == entry || entry.split_once('.').is_some_and(|(plugin, _)| plugin == listed))
+        };
+        let services: Vec<_> = new.iter().filter(|entry| covers(old, entry) && !old.contains(entry)).cloned().collect();
+        old.retain(|entry| covers(new, entry));
+        old.extend(services);
+    }
+
+    fn tool(&mut self, key: &str, old: &mut ToolOverride, new: &ToolOverride) {
+        let ToolOverride { enabled, scopes, approval, description: _ } = new;
+        self.permission(&format!("{key}.enabled"), &mut old.enabled, *enabled);
+        self.requirement(&format!("{key}.approval"), &mut old.approval, *approval);
+        self.required_scopes(&format!("{key}.scopes"), &mut old.scopes, scopes);
+    }
+
+    /// Whether the value's source is replaced.
+    fn context_rule(&mut self, key: &str, name: &str, old: &mut ContextRule, new: Option<&ContextRule>) -> bool {
+        if let Some(ContextRule { confines, claim: _, header: _ }) = new {
+            self.requirement(key, &mut old.confines, *confines);
+        }
+        self.is_replaced(key, Some(old.source(name)), new.map(|new| new.source(name)))
+    }
+
+    fn auth(&mut self, old: &mut Auth, new: &Auth) {
+        let Auth { keys, oauth, anonymous } = new;
+        // A key under another name is still held to what it had.
+        for (name, key) in keys.iter().filter(|(name, key)| !old.keys.contains_key(*name) && key.sha256 != NO_SECRET) {
+            if let Some(mut renamed) = old.keys.values().find(|old| old.sha256 == key.sha256).cloned() {
+                self.key(&format!("auth.keys.{name}"), &mut renamed, key);
+            }
+        }
+        old.keys.retain(|name, old| keys.get(name).is_some_and(|new| self.key(&format!("auth.keys.{name}"), old, new)));
+
+        old.oauth.take_if(|old| {
+            !oauth.as_ref().is_some_and(|OAuth { issuer, audience }| *issuer == old.issuer && *audience == old.audience)
+        });
+
+        let Anonymous { scopes } = anonymous.clone().unwrap_or_default();
+        let mut kept = old.anonymous.take().filter(|_| anonymous.is_some());
+        self.granted_scopes(
+            "auth.anonymous.scopes",
+            kept.as_mut().map_or(&mut Vec::new(), |kept| &mut kept.scopes),
+            &scopes,
+        );
+        old.anonymous = kept;
+    }
+
+    /// Whether the key's holder stays.
+    fn key(&mut self, key: &str, old: &mut Key, new: &Key) -> bool {
+        let Key { sha256, scopes, claims } = new;
+        self.granted_scopes(&format!("{key}.scopes"), &mut old.scopes, scopes);
+        let replaced = self.claims(key, &mut old.claims, claims);
+        let is_secret_gone = *sha256 == NO_SECRET && old.sha256 != NO_SECRET;
+        // The holder of a replaced key is the same caller, whose held calls can still be approved.
+        if *sha256 != old.sha256 {
+            old.sha256 = NO_SECRET;
+        }
+        replaced.is_empty() && !is_secret_gone
+    }
+
+    /// A claim can confine its holder, and a number that is cut short is another number. Returns the
+    /// names of those that are replaced.
+    fn claims(&mut self, holder: &str, old: &mut Map<String, Value>, new: &Map<String, Value>) -> Vec<String> {
+        let key = |name: &str| format!("{holder}.claims.{name}");
+        for (name, value) in new.iter().filter(|(name, _)| !self.is_wrong(&key(name))) {
+            // `*` stands for every value.
+            if old.get(name).is_none_or(|old| old == "*") {
+                old.insert(name.clone(), value.clone());
+            }
+        }
+        let replaced = old.iter().filter(|(name, value)| self.is_replaced(&key(name), Some(*value), new.get(*name)));
+        replaced.map(|(name, _)| name.clone()).collect()
+    }
+}

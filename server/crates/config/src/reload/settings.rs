@@ -1,0 +1,225 @@
+//! An app's settings on reload. Only a plugin knows which of them restrict, and it says so in their
+//! JSON Schema, which a loaded library has too.
+//!
+//! A plugin cannot be built again without its database. So where a setting takes something away, what
+//! depends on it is withdrawn until the edit is applied: one entry's tools, or else the whole plugin.
+
+use indexmap::IndexSet;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::Comparison;
+use crate::App;
+
+/// The keyword of a setting's schema that holds its [`Rule`]. The settings inside a table inherit it.
+const KEYWORD: &str = "x-reload";
+
+/// How a setting bears on access. With any rule or none, dropping a value lifts a restriction,
+/// unless the rule says otherwise.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Rule {
+    /// A table of tables, each of which defines the tool or the service that has its name.
+    Entries,
+    /// Another value may be narrower, and saving the file applies it.
+    Restricts,
+    /// As `Restricts`, but text that only loses words, as a statement loses a condition, is wider.
+    Filters,
+    /// A list or a switch that allows more the more it has. Absent, it allows nothing.
+    Grants,
+    /// A list that allows more the more it has. Absent, it allows everything.
+    Selects,
+    /// A switch that restricts while it is on.
+    Requires,
+    /// Any other value must be confirmed. It is also the safest reading of a misspelt rule.
+    #[serde(other)]
+    Fixed,
+}
+
+/// One setting, or a table of them, with the part of a plugin's schema that describes it.
+struct Setting<'a> {
+    key: String,
+    root: &'a Value,
+    /// Its schema, and those which that refers to or offers as alternatives.
+    schemas: Vec<&'a Value>,
+    rule: Option<Rule>,
+}
+
+impl Comparison<'_> {
+    pub(super) fn settings(&mut self, key: &str, app: &mut App, new: &Map<String, Value>) {
+        let plugin_of = |entry: &str| entry.split('.').next().unwrap_or_default().to_owned();
+        let plugins: IndexSet<_> = app.plugins.iter().map(|entry| plugin_of(entry)).collect();
+        let schemas: Vec<_> =
+            plugins.iter().map(|name| (self.edit.settings_schema)(name).unwrap_or_default()).collect();
+        // Plugins may share a setting, so each is compared with the value that was in force.
+        let before = app.settings.clone();
+        for name in names(&before, new) {
+            let mut owners =
+                plugins.iter().zip(&schemas).filter(|(_, schema)| schema["properties"].get(&name).is_some()).peekable();
+            if owners.peek().is_none() {
+                let setting = Setting::root(key, &Value::Null).child(&name);
+                self.setting(&setting, &mut before.get(&name).cloned(), new.get(&name), &mut Vec::new());
+            }
+            for (plugin, schema) in owners {
+                let (setting, mut value, mut entries) =
+                    (Setting::root(key, schema).child(&name), before.get(&name).cloned(), Vec::new());
+                if self.setting(&setting, &mut value, new.get(&name), &mut entries) {
+                    app.plugins.retain(|entry| plugin_of(entry) != *plugin);
+                }
+                app.withdrawn.extend(entries);
+                store(&mut app.settings, &name, value);
+            }
+        }
+    }
+
+    /// Whether the setting takes something away that no entry inside it accounts for.
+    fn setting(
+        &mut self,
+        setting: &Setting<'_>,
+        old: &mut Option<Value>,
+        new: Option<&Value>,
+        withdrawn: &mut Vec<String>,
+    ) -> bool {
+        if old.as_ref() == new {
+            return false;
+        }
+        if !(old.as_ref().is_none_or(Value::is_object) && new.is_none_or(Value::is_object))
+            || setting.rule == Some(Rule::Fixed)
+        {
+            return self.value(setting, old, new);
+        }
+        let (mut table, empty) = (old.as_ref().and_then(Value::as_object).cloned().unwrap_or_default(), Map::new());
+        let new_table = new.and_then(Value::as_object).unwrap_or(&empty);
+        let mut takes_away = false;
+        for name in names(&table, new_table) {
+            let (child, mut value, new_value) = (setting.child(&name), table.get(&name).cloned(), new_table.get(&name));
+            if setting.rule == Some(Rule::Entries) {
+                if self.entry(&child, &mut value, new_value) {
+                    withdrawn.push(name.clone());
+                }
+            } else if new.is_none()
+                && matches!(child.rule, None | Some(Rule::Restricts))
+                && !value.as_ref().is_some_and(Value::is_object)
+            {
+                // A table that is gone as a whole leaves no default behind in place of this value.
+                takes_away |= child.rule.is_some();
+            } else {
+                takes_away |= self.setting(&child, &mut value, new_value, withdrawn);
+            }
+            store(&mut table, &name, value);
+        }
+        if !table.is_empty() {
+            *old = Some(table.into());
+        }
+        takes_away
+    }
+
+    /// Whether the entry is withdrawn.
+    fn entry(&mut self, entry: &Setting<'_>, old: &mut Option<Value>, new: Option<&Value>) -> bool {
+        let Some(new) = new else { return true };
+        if old.is_none() {
+            for name in entry.properties() {
+                let (child, value) = (entry.child(name), new.get(name));
+                let is_open = match child.rule {
+                    Some(Rule::Selects) => value.is_none(),
+                    Some(Rule::Grants) => !members(value).is_empty(),
+                    _ => false,
+                };
+                self.lift_if(is_open, &child.key);
+            }
+            return false;
+        }
+        // An entry with a mistake in it is not yet a replacement, so the old one goes on serving.
+        let inside = format!("{}.", entry.key);
+        let is_wrong =
+            self.is_wrong(&entry.key) || self.edit.problems.iter().any(|problem| problem.key.starts_with(&inside));
+        !is_wrong && self.setting(entry, old, Some(new), &mut Vec::new())
+    }
+
+    /// Whether a value that differs takes something away.
+    fn value(&mut self, setting: &Setting<'_>, old: &mut Option<Value>, new: Option<&Value>) -> bool {
+        let (old_members, new_members) = (members(old.as_ref()), members(new));
+        let gains = new_members.iter().any(|member| !old_members.contains(member));
+        let loses = old_members.iter().any(|member| !new_members.contains(member));
+        // Whether it lifts a restriction, and whether it takes something away as things stand.
+        let (lifts, takes_away) = match (setting.rule, old.as_ref(), new) {
+            (Some(Rule::Grants), ..) | (Some(Rule::Selects), Some(_), Some(_)) => (gains, loses),
+            (Some(Rule::Requires), ..) => (loses, gains),
+            (_, _, None) => (true, false),
+            (Some(Rule::Fixed), ..) => (true, self.edit.is_confirmed),
+            (Some(Rule::Filters), Some(old), Some(new)) if is_shortened(old, new) => (true, self.edit.is_confirmed),
+            (rule, ..) => (false, rule.is_some()),
+        };
+        self.lift_if(lifts, &setting.key);
+        if self.is_wrong(&setting.key) {
+            return false;
+        }
+        if takes_away && !lifts {
+            *old = new.cloned();
+        }
+        takes_away
+    }
+}
+
+impl<'a> Setting<'a> {
+    fn root(key: &str, root: &'a Value) -> Self {
+        Self { key: key.to_owned(), root, schemas: vec![root], rule: None }
+    }
+
+    fn child(&self, name: &str) -> Self {
+        let own = self
+            .schemas
+            .iter()
+            .filter_map(|schema| schema["properties"].get(name).or(schema.get("additionalProperties")));
+        let mut schemas: Vec<_> = own.collect();
+        let mut next = 0;
+        while let Some(&schema) = schemas.get(next) {
+            let target = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
+            let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|word| schema[word].as_array()).flatten();
+            for found in target.into_iter().chain(branches) {
+                if !schemas.contains(&found) {
+                    schemas.push(found);
+                }
+            }
+            next += 1;
+        }
+        let declared = schemas.iter().find_map(|schema| Rule::deserialize(schema.get(KEYWORD)?).ok());
+        let rule = declared.or(self.rule.filter(|rule| *rule != Rule::Entries));
+        Self { key: format!("{}.{name}", self.key), root: self.root, schemas, rule }
+    }
+
+    fn properties(&self) -> impl Iterator<Item = &'a String> {
+        self.schemas.iter().filter_map(|schema| schema["properties"].as_object()).flat_map(Map::keys)
+    }
+}
+
+fn names(old: &Map<String, Value>, new: &Map<String, Value>) -> IndexSet<String> {
+    old.keys().chain(new.keys()).cloned().collect()
+}
+
+fn store(table: &mut Map<String, Value>, name: &str, value: Option<Value>) {
+    match value {
+        Some(value) => table.insert(name.to_owned(), value),
+        None => table.remove(name),
+    };
+}
+
+/// The items of a list. A switch that is on counts as a list of one.
+fn members(value: Option<&Value>) -> &[Value] {
+    match value {
+        Some(Value::Array(items)) => items,
+        None | Some(Value::Bool(false)) => &[],
+        Some(value) => std::slice::from_ref(value),
+    }
+}
+
+/// Whether `new` is `old` with some words left out.
+fn is_shortened(old: &Value, new: &Value) -> bool {
+    let words = |text: &Value| -> Vec<String> {
+        let words = text.as_str().unwrap_or_default().split(|letter: char| !letter.is_alphanumeric());
+        words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    };
+    let (old, new) = (words(old), words(new));
+    let mut remaining = old.iter();
+    new.len() < old.len() && new.iter().all(|word| remaining.any(|old| old == word))
+}

@@ -1,0 +1,98 @@
+//! One plugin of one app, as it was built.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use toolrack_config::Problems;
+use toolrack_core::db::{Db, Schema};
+use toolrack_core::inbox::Inbox;
+use toolrack_core::server::PluginParts;
+use toolrack_core::server::registry::Factory;
+use toolrack_core::{BoxFuture, Error, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+
+use crate::pipeline::guarded;
+
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// What a plugin puts off until its database is open.
+type Start = Box<dyn FnOnce(Db) -> BoxFuture<'static, Result<PluginParts>> + Send>;
+
+/// Clones share its handlers, and so its state.
+#[derive(Clone)]
+pub(crate) struct PlannedPlugin {
+    pub(crate) factory: Arc<dyn Factory>,
+    pub(crate) plugin: Contents,
+    /// The services that the config picks, or `None` for all.
+    pub(super) services: Option<Vec<String>>,
+    start: Option<Arc<Mutex<Option<Start>>>>,
+}
+
+/// What a plugin offers.
+#[derive(Clone)]
+pub(crate) struct Contents {
+    pub(crate) tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    pub(crate) resources: Vec<(ResourceSpec, Arc<dyn Resource>)>,
+    pub(crate) prompts: Vec<(Spec, Arc<dyn Prompt>)>,
+    pub(crate) inboxes: Vec<Arc<dyn Inbox>>,
+    pub(crate) schemas: Vec<Schema>,
+    pub(crate) services: BTreeMap<String, String>,
+    pub(crate) instructions: Vec<(String, String)>,
+}
+
+impl PlannedPlugin {
+    pub(super) fn new(factory: Arc<dyn Factory>, parts: PluginParts, chosen: Option<Vec<String>>) -> Self {
+        let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, start } = parts;
+        Self {
+            factory,
+            plugin: Contents { tools, resources, prompts, inboxes, schemas, services, instructions },
+            services: chosen,
+            start: start.map(|start| Arc::new(Mutex::new(Some(start)))),
+        }
+    }
+
+    pub(super) fn awaits_database(&self) -> bool {
+        self.start.is_some()
+    }
+
+    /// Adds what the plugin put off until its database is open.
+    pub(super) async fn finish(&mut self, db: Db) -> Result<()> {
+        let start = self.start.take().and_then(|start| start.lock().take());
+        let start = start.ok_or_else(|| Error::internal("it was started twice"))?;
+        let added = guarded(START_TIMEOUT, async { start(db).await }).await?;
+        let plugin = &mut self.plugin;
+        plugin.tools.extend(added.tools);
+        plugin.resources.extend(added.resources);
+        plugin.prompts.extend(added.prompts);
+        plugin.inboxes.extend(added.inboxes);
+        plugin.services.extend(added.services);
+        plugin.instructions.extend(added.instructions);
+        Ok(())
+    }
+
+    /// Names it for an operator, with the file or crate that it came from.
+    pub(super) fn label(&self) -> String {
+        format!("plugin `{}` ({})", self.factory.name(), self.factory.source())
+    }
+
+    pub(super) fn specs(&self) -> impl Iterator<Item = &Spec> {
+        let tools = self.plugin.tools.iter().map(|(tool, _)| &tool.spec);
+        let resources = self.plugin.resources.iter().map(|(resource, _)| &resource.spec);
+        tools.chain(resources).chain(self.plugin.prompts.iter().map(|(prompt, _)| prompt))
+    }
+
+    pub(super) fn keep_chosen_services(&mut self, key: &str, problems: &mut Problems) {
+        let Some(chosen) = &self.services else { return };
+        let mut offered: Vec<_> = self.specs().map(|spec| &spec.service).collect();
+        offered.dedup();
+        for service in chosen.iter().filter(|service| !offered.contains(service)) {
+            problems.unknown(format!("{key}.plugins"), "service", service, &offered);
+        }
+        let plugin = &mut self.plugin;
+        plugin.tools.retain(|(tool, _)| chosen.contains(&tool.spec.service));
+        plugin.resources.retain(|(resource, _)| chosen.contains(&resource.spec.service));
+        plugin.prompts.retain(|(prompt, _)| chosen.contains(&prompt.service));
+        plugin.inboxes.retain(|inbox| plugin.tools.iter().any(|(tool, _)| tool.spec.name == inbox.spec().tool));
+    }
+}
