@@ -61,13 +61,13 @@ impl InvoiceService {
         before: Option<InvoiceId>,
     ) -> Result<Page<Invoice>> {
         let customer = customer_scope.narrow(Some(&customer_id), self.language)?;
-        let older = "(issued_at, id) < (SELECT issued_at, id FROM invoices WHERE id = ? AND customer_id = $1)";
+        let older = "(issued_at, id) < (SELECT issued_at, id FROM invoices WHERE customer_id = $1 AND id =";
         let page: Page<Invoice> = Select::new(
             "SELECT id, amount_cents, status, issued_at, paid_at, amount_cents AS amount_yuan FROM invoices",
         )
-        .filter("customer_id = ?", customer)?
-        .filter("status = ?", status)?
-        .filter(older, before.as_ref())?
+        .filter("customer_id =", customer)?
+        .filter("status =", status)?
+        .filter_around(older, before.as_ref(), ")")?
         .page(&db, "issued_at DESC, id DESC", limit)
         .await?;
         if page.result.is_empty() {

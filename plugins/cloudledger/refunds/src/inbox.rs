@@ -57,7 +57,7 @@ async fn list(db: &Db, scope: &Scope, filter: Filter) -> Result<Vec<Item>> {
         Some(Status::Expired | Status::Failed) => return Ok(Vec::new()),
     };
     // A request with a status of another program's own is that program's to deal with.
-    let known = "request.id <= ? AND request.status || '' IN ('pending_approval', 'approved', 'rejected')";
+    let known = "request.status || '' IN ('pending_approval', 'approved', 'rejected') AND request.id <=";
     let select = request::select(FACTS, scope.customer(), None, status)?.filter(known, Some(filter.up_to))?;
     let rows = select.rows(db, "request.id DESC", filter.limit).await?;
     let requests = rows.clone().deserialize();
@@ -73,7 +73,7 @@ fn item(request: RefundRequest, facts: &Facts) -> Result<Item> {
 
 async fn decide(tx: &Tx, scope: &Scope, decision: Decision, language: Language) -> Result<()> {
     let Decision { id, verdict, by, at } = decision;
-    let request = request::select("", scope.customer(), None, None)?.filter("request.id = ?", Some(id))?;
+    let request = request::select("", scope.customer(), None, None)?.filter("request.id =", Some(id))?;
     let Some(RefundRequest { invoice_id, amount_cents, .. }) = request.optional(tx).await? else {
         return Err(Error::not_found(say!(language, "Refund request {id} was not found.", "没有找到退款申请 {id}。")));
     };

@@ -102,7 +102,7 @@ impl RefundService {
     ) -> Result<Page<RefundRequest>> {
         let customer = customer_scope.narrow(customer_id.as_ref(), self.language)?;
         let page: Page<RefundRequest> = request::select("", customer, invoice_id.as_ref(), status)?
-            .filter("request.id < ?", before)?
+            .filter("request.id <", before)?
             .page(&db, "request.id DESC", limit)
             .await?;
         if page.result.is_empty() {

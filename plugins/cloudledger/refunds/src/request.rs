@@ -40,19 +40,19 @@ pub(crate) fn select(
     let (tables, of_customer) = match customer {
         Some(_) => (
             "invoices AS invoice CROSS JOIN refund_requests AS request",
-            "request.invoice_id = invoice.id AND invoice.customer_id = ?",
+            "request.invoice_id = invoice.id AND invoice.customer_id =",
         ),
         None => ("refund_requests AS request LEFT JOIN invoices AS invoice ON invoice.id = request.invoice_id", ""),
     };
     // Likewise `|| ''` keeps it from the index of statuses where there is a shorter way.
     let has_status =
-        if customer.is_some() || invoice.is_some() { "request.status || '' = ?" } else { "request.status = ?" };
+        if customer.is_some() || invoice.is_some() { "request.status || '' =" } else { "request.status =" };
     Select::new(&format!(
         "SELECT request.id, request.invoice_id, invoice.customer_id, request.amount_cents, \
          request.amount_cents AS amount_yuan, request.reason, request.status, request.created_at, \
          request.decided_at, request.decided_by{more_columns} FROM {tables}"
     ))
     .filter(of_customer, customer)?
-    .filter("request.invoice_id = ?", invoice)?
+    .filter("request.invoice_id =", invoice)?
     .filter(has_status, status)
 }

@@ -63,7 +63,7 @@ impl TryFrom<String> for CustomerId {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let id = tidy(text, "C");
+        let id = normalize(text, "C");
         match id.strip_prefix('C') {
             Some(digits) if digits.len() >= 3 && digits.bytes().all(|byte| byte.is_ascii_digit()) => Ok(Self(id)),
             _ => Err("a customer id is C and three digits or more, such as C007"),
@@ -82,26 +82,26 @@ impl CustomerId {
 impl InvoiceId {
     /// Fails if there is no such invoice, or if a `customer` is given and it is not theirs.
     pub async fn must_exist(&self, db: &Db, customer: Option<&CustomerId>, language: Language) -> Result<()> {
-        let invoice = Select::new("SELECT id FROM invoices").filter("id = ?", Some(self))?;
-        let found: Option<String> = invoice.filter("customer_id = ?", customer)?.optional(db).await?;
+        let invoice = Select::new("SELECT id FROM invoices").filter("id =", Some(self))?;
+        let found: Option<String> = invoice.filter("customer_id =", customer)?.optional(db).await?;
         found.map(drop).ok_or_else(|| language.no_invoice(self))
     }
 }
 
 impl From<String> for InvoiceId {
     fn from(text: String) -> Self {
-        Self(tidy(text, "INV"))
+        Self(normalize(text, "INV"))
     }
 }
 
 impl From<String> for TicketId {
     fn from(text: String) -> Self {
-        Self(tidy(text, "T"))
+        Self(normalize(text, "T"))
     }
 }
 
 /// Trims an id. If it is `prefix` and a number, it goes to upper case; an id of another form keeps its case.
-fn tidy(mut text: String, prefix: &str) -> String {
+fn normalize(mut text: String, prefix: &str) -> String {
     if text.trim().len() < text.len() {
         text = text.trim().into();
     }
@@ -116,7 +116,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn customer_ids_are_tidied_or_refused() {
+    fn customer_ids_are_normalized_or_refused() {
         let read = |text: &str| CustomerId::try_from(text.to_string()).ok().map(|id| id.0);
         for (typed, id) in [("c007", "C007"), (" C007\u{3000}", "C007"), ("C1000", "C1000")] {
             assert_eq!(read(typed).as_deref(), Some(id));

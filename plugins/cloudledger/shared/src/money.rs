@@ -8,7 +8,7 @@ use serde::Serializer;
 use toolrack_core::prelude::*;
 
 /// Up to here a JSON number, which most clients hold as a double, still has every cent.
-const MOST_YUAN: i64 = 1_000_000_000_000;
+const MAX_YUAN: i64 = 1_000_000_000_000;
 
 /// A number of cents that is shown as yuan with two decimals, such as `"2392.00"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -45,7 +45,7 @@ impl TryFrom<Decimal> for Amount {
     type Error = &'static str;
 
     fn try_from(yuan: Decimal) -> Result<Self, Self::Error> {
-        if yuan <= Decimal::ZERO || yuan > Decimal::from(MOST_YUAN) {
+        if yuan <= Decimal::ZERO || yuan > Decimal::from(MAX_YUAN) {
             return Err("an amount is from 0.01 to 1000000000000 yuan");
         }
         let cents = yuan * Decimal::ONE_HUNDRED;
@@ -65,7 +65,7 @@ impl JsonSchema for Amount {
 
     // No `multipleOf`: validators work it out in floating point, and then refuse 19.99.
     fn json_schema(_: &mut SchemaGenerator) -> schemars::Schema {
-        json_schema!({ "type": "number", "format": "decimal", "exclusiveMinimum": 0, "maximum": MOST_YUAN })
+        json_schema!({ "type": "number", "format": "decimal", "exclusiveMinimum": 0, "maximum": MAX_YUAN })
     }
 }
 
@@ -95,7 +95,7 @@ mod tests {
     fn what_is_shown_reads_back_as_the_same_cents() {
         let mut random = rand_mt::Mt::new(1);
         for _ in 0..20_000 {
-            let amount = ((random.next_u64() % (MOST_YUAN as u64 * 100)) >> (random.next_u32() % 46)) as i64 + 1;
+            let amount = ((random.next_u64() % (MAX_YUAN as u64 * 100)) >> (random.next_u32() % 46)) as i64 + 1;
             assert_eq!(cents(&Yuan(amount).to_string()), Some(amount));
         }
     }

@@ -21,13 +21,17 @@ impl Select {
         Self { sql, parameters: Vec::new() }
     }
 
-    /// Adds a condition if there is a value for its `?`. A later one can name the first value as `$1`.
-    pub fn filter(mut self, condition: &str, value: Option<impl Serialize>) -> Result<Self> {
+    /// Adds a condition that ends with a value, such as `status =`, if there is a value.
+    pub fn filter(self, condition: &str, value: Option<impl Serialize>) -> Result<Self> {
+        self.filter_around(condition, value, "")
+    }
+
+    /// Likewise, with more of the condition after the value. Either part can name the first value as `$1`.
+    pub fn filter_around(mut self, before: &str, value: Option<impl Serialize>, after: &str) -> Result<Self> {
         let Some(value) = value else { return Ok(self) };
-        let joint = if self.parameters.is_empty() { " WHERE " } else { " AND " };
-        let (before, after) = condition.split_once('?').ok_or_else(|| Error::internal("a condition needs a `?`"))?;
-        self.parameters.push(serde_json::to_value(value)?.try_into()?);
-        self.sql.extend([joint, before, "$", itoa::Buffer::new().format(self.parameters.len()), after]);
+        let keyword = if self.parameters.is_empty() { " WHERE " } else { " AND " };
+        self.parameters.push(Value::of(&value)?);
+        self.sql.extend([keyword, before, " $", itoa::Buffer::new().format(self.parameters.len()), after]);
         Ok(self)
     }
 

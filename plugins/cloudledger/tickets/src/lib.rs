@@ -81,15 +81,15 @@ impl TicketService {
         let (has_status, older) = match customer {
             // `|| ''` keeps SQLite from the index of statuses, which is the far longer way to one customer.
             Some(_) => (
-                "status || '' = ?",
-                "(created_at, id) < (SELECT created_at, id FROM tickets WHERE id = ? AND customer_id = $1)",
+                "status || '' =",
+                "(created_at, id) < (SELECT created_at, id FROM tickets WHERE customer_id = $1 AND id =",
             ),
-            None => ("status = ?", "(created_at, id) < (SELECT created_at, id FROM tickets WHERE id = ?)"),
+            None => ("status =", "(created_at, id) < (SELECT created_at, id FROM tickets WHERE id ="),
         };
         let page: Page<Ticket> = Select::new(TICKETS)
-            .filter("customer_id = ?", customer)?
+            .filter("customer_id =", customer)?
             .filter(has_status, status)?
-            .filter(older, before.as_ref())?
+            .filter_around(older, before.as_ref(), ")")?
             .page(&db, "created_at DESC, id DESC", limit)
             .await?;
         if page.result.is_empty() {
@@ -122,9 +122,9 @@ impl TicketService {
         // One customer's tickets are few, so there `|| ''` keeps SQLite from walking all ids in order.
         let id = if customer.is_some() { "id || ''" } else { "id" };
         Select::new("SELECT id FROM tickets")
-            .filter("customer_id = ?", customer)?
-            .filter(&format!("{id} >= ?"), Some(&ticket_id))?
-            .filter(&format!("{id} < ?"), Some(format!("{ticket_id}{}", char::MAX)))?
+            .filter("customer_id =", customer)?
+            .filter(&format!("{id} >="), Some(&ticket_id))?
+            .filter(&format!("{id} <"), Some(format!("{ticket_id}{}", char::MAX)))?
             .rows(&db, id, SUGGESTIONS)
             .await?
             .deserialize()
@@ -132,7 +132,7 @@ impl TicketService {
     }
 
     async fn ticket(&self, db: &Db, id: &TicketId, customer: Option<&CustomerId>) -> Result<Ticket> {
-        let select = Select::new(TICKETS).filter("id = ?", Some(id))?.filter("customer_id = ?", customer)?;
+        let select = Select::new(TICKETS).filter("id =", Some(id))?.filter("customer_id =", customer)?;
         select.optional(db).await?.ok_or_else(|| {
             Error::not_found(say!(
                 self.language,

@@ -1,6 +1,6 @@
 //! Sample data: thirty customers that are always the same, and as many more as are asked for.
 
-mod author;
+mod generator;
 mod random;
 #[cfg(test)]
 mod tests;
@@ -9,7 +9,7 @@ use toolrack_core::db::Value;
 use toolrack_core::prelude::*;
 
 use crate::search;
-use author::Author;
+use generator::Generator;
 
 const USUAL_CUSTOMERS: u64 = 30;
 const CUSTOMERS_PER_BATCH: u32 = 5000;
@@ -18,13 +18,13 @@ const ROWS_PER_INSERT: usize = 200;
 pub(crate) async fn fill(tx: Tx, sample: Sample) -> Result<()> {
     let total = sample.size.unwrap_or(USUAL_CUSTOMERS);
     search::clear(&tx).await?;
-    let mut author = Author::new();
+    let mut generator = Generator::new();
     let mut done = total.min(USUAL_CUSTOMERS);
-    author.usual_customers().keep_first(done).insert(&tx).await?;
+    generator.usual_customers().keep_first(done).insert(&tx).await?;
     sample.report(done, total);
     while done < total {
         let last = total.min(done + u64::from(CUSTOMERS_PER_BATCH));
-        author.more_customers(done + 1..=last).insert(&tx).await?;
+        generator.more_customers(done + 1..=last).insert(&tx).await?;
         done = last;
         sample.report(done, total);
     }
@@ -55,7 +55,7 @@ impl Batch {
         insert(tx, "subscriptions", &self.subscriptions).await?;
         insert(tx, "invoices", &self.invoices).await?;
         insert(tx, "tickets", &self.tickets).await?;
-        search::fold(tx, CUSTOMERS_PER_BATCH).await
+        search::apply_changes(tx, CUSTOMERS_PER_BATCH).await
     }
 }
 

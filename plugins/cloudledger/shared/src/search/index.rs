@@ -1,10 +1,10 @@
-//! The search index on SQLite: which customers have which runs of up to four characters.
+//! The search index on SQLite: which customers have which n-grams (substrings) of up to four characters.
 //!
 //! FTS5 serves only as the store, and the terms are made here. Its own trigram tokenizer cannot look
 //! up one or two characters, and would walk the whole list of every common trigram in a query.
 //!
 //! Triggers note each changed customer in a plain table. A search reads those customers directly
-//! until upkeep has folded them in. An entry that outlives its customer, as after `INSERT OR REPLACE`,
+//! until upkeep has indexed them. An entry that outlives its customer, as after `INSERT OR REPLACE`,
 //! does no harm, since each candidate is checked against its row.
 
 use std::collections::{BTreeMap, HashMap};
@@ -14,16 +14,16 @@ use toolrack_core::prelude::*;
 
 /// The characters in a term. With three, a query such as `999999` would have thousands of candidates
 /// among a million. The migration indexes every shorter prefix.
-const RUN: usize = 4;
+const NGRAM_LENGTH: usize = 4;
 
 /// Up to this many customers, a scan is faster.
 const FEW_CUSTOMERS: i64 = 250;
 
-/// How many changes one step of upkeep folds in, while other writes wait.
+/// How many changes one step of upkeep indexes, while other writes wait.
 const CHANGES_PER_STEP: u32 = 500;
 
 /// The ids that have no key. The migration has an index on this very condition.
-const STRAY: &str = "NOT (id GLOB 'C[0-9]*' AND id NOT GLOB 'C*[^0-9]*' AND length(id) <= 18)";
+const HAS_NO_KEY: &str = "NOT (id GLOB 'C[0-9]*' AND id NOT GLOB 'C*[^0-9]*' AND length(id) <= 18)";
 
 /// A customer's key is the id with `1` in place of `C`. Unlike a rowid it survives `VACUUM`, and the
 /// index gives matches in the order of their keys, so a common query stops after the first few.
@@ -42,7 +42,7 @@ pub(super) fn candidates(equals: &str, contains: &str) -> String {
     };
     format!(
         "SELECT $1 UNION ALL {} UNION ALL {} UNION ALL SELECT customer_id FROM cloudledger_search_changes \
-         UNION ALL SELECT id FROM customers INDEXED BY cloudledger_search_strays WHERE {STRAY}",
+         UNION ALL SELECT id FROM customers INDEXED BY cloudledger_search_strays WHERE {HAS_NO_KEY}",
         first("$5", equals),
         first("$6", contains),
     )
@@ -67,12 +67,12 @@ pub(super) async fn helps(db: &Db) -> Result<bool> {
 
 /// What to ask the index for an exact match of `query`, and for a partial one.
 pub(super) async fn terms_for(db: &Db, query: &str) -> Result<(String, String)> {
-    let text = spelling(query);
+    let text = normalize(query);
     let length = text.chars().count();
-    if length <= RUN {
-        return Ok((whole(&text), format!("{text}{}", if length < RUN { "*" } else { "" })));
+    if length <= NGRAM_LENGTH {
+        return Ok((whole(&text), format!("{text}{}", if length < NGRAM_LENGTH { "*" } else { "" })));
     }
-    let terms: Vec<&str> = runs(&text).take(length - RUN + 1).collect();
+    let terms: Vec<&str> = ngrams(&text).take(length - NGRAM_LENGTH + 1).collect();
     let rarest = "SELECT DISTINCT value, coalesce(customers, 0) FROM json_each($1) \
                   LEFT JOIN cloudledger_search_counts ON term = value ORDER BY 2 LIMIT 4";
     let rarest: Vec<(String, i64)> = db.all(rarest, serde_json::to_string(&terms)?).await?;
@@ -83,11 +83,11 @@ pub(super) async fn terms_for(db: &Db, query: &str) -> Result<(String, String)> 
 
 /// One step of the schema's upkeep.
 pub(crate) async fn upkeep(tx: Tx) -> Result<()> {
-    fold(&tx, CHANGES_PER_STEP).await
+    apply_changes(&tx, CHANGES_PER_STEP).await
 }
 
 /// Brings the index up to date with the oldest `limit` changes.
-pub(crate) async fn fold(tx: &Tx, limit: u32) -> Result<()> {
+pub(crate) async fn apply_changes(tx: &Tx, limit: u32) -> Result<()> {
     if tx.engine() != Engine::Sqlite {
         return Ok(());
     }
@@ -101,7 +101,7 @@ pub(crate) async fn fold(tx: &Tx, limit: u32) -> Result<()> {
     // In the order of keys, or FTS5 starts a new segment at each step back.
     let mut customers = BTreeMap::new();
     for (_, id, name, email, company) in changes {
-        let fields: Vec<String> = [name, email, company].iter().flatten().map(|field| spelling(field)).collect();
+        let fields: Vec<String> = [name, email, company].iter().flatten().map(|field| normalize(field)).collect();
         customers.extend(id.as_deref().and_then(key).map(|key| (key, fields)));
     }
     let mut counts: HashMap<&str, u32> = HashMap::new();
@@ -109,9 +109,9 @@ pub(crate) async fn fold(tx: &Tx, limit: u32) -> Result<()> {
     for (key, fields) in &customers {
         let mut terms = String::new();
         for field in fields {
-            for run in runs(field) {
-                *counts.entry(run).or_default() += 1;
-                terms.extend([run, " "]);
+            for ngram in ngrams(field) {
+                *counts.entry(ngram).or_default() += 1;
+                terms.extend([ngram, " "]);
             }
             terms.extend([&whole(field), " "]);
         }
@@ -131,7 +131,7 @@ pub(crate) async fn fold(tx: &Tx, limit: u32) -> Result<()> {
     tx.execute("DELETE FROM cloudledger_search_changes WHERE position <= $1", last).await.map(drop)
 }
 
-/// Empties the index of a database that has no customers, which is faster than folding in their removal.
+/// Empties the index of a database that has no customers, which is faster than indexing their removal.
 pub(crate) async fn clear(tx: &Tx) -> Result<()> {
     if tx.engine() == Engine::Sqlite {
         tx.execute("DELETE FROM cloudledger_search", ()).await?;
@@ -142,7 +142,7 @@ pub(crate) async fn clear(tx: &Tx) -> Result<()> {
 }
 
 /// Text in lower case, with ASCII punctuation moved to letters, so that FTS5 takes any part as one word.
-fn spelling(text: &str) -> String {
+fn normalize(text: &str) -> String {
     let spell = |letter: char| match u8::try_from(letter) {
         Ok(byte) if byte.is_ascii() && !byte.is_ascii_alphanumeric() => char::from(byte + 0x80),
         _ => letter.to_ascii_lowercase(),
@@ -150,10 +150,10 @@ fn spelling(text: &str) -> String {
     text.chars().map(spell).collect()
 }
 
-/// The [`RUN`] characters from each position, or fewer at the end. So any shorter text is the prefix of a run.
-fn runs(text: &str) -> impl Iterator<Item = &str> {
+/// The [`NGRAM_LENGTH`] characters from each position, or fewer at the end. So any shorter text is the prefix of one.
+fn ngrams(text: &str) -> impl Iterator<Item = &str> {
     let starts = text.char_indices().map(|(start, _)| start);
-    let ends = starts.clone().skip(RUN).chain(std::iter::repeat(text.len()));
+    let ends = starts.clone().skip(NGRAM_LENGTH).chain(std::iter::repeat(text.len()));
     starts.zip(ends).map(|(start, end)| &text[start..end])
 }
 

@@ -14,7 +14,7 @@ use toolrack_core::db::{Engine, Value};
 use toolrack_core::prelude::*;
 
 use crate::Scope;
-pub(crate) use index::{clear, fold, upkeep};
+pub(crate) use index::{apply_changes, clear, upkeep};
 
 /// How many matches are shown. One more is fetched, to tell whether there are others.
 const SHOWN: usize = 5;

@@ -81,9 +81,9 @@ fn another_program(scratch: &Scratch) -> rusqlite::Connection {
     connection
 }
 
-async fn fold_in(database: &Database, limit: u32) {
+async fn update_index(database: &Database, limit: u32) {
     let transaction = database.begin().await.unwrap();
-    fold(&transaction.tx(), limit).await.unwrap();
+    apply_changes(&transaction.tx(), limit).await.unwrap();
     transaction.commit().await.unwrap();
 }
 
@@ -129,7 +129,7 @@ async fn the_index_is_never_stale_while_another_program_writes() {
         if round % 5 == 4 {
             other.execute_batch("UPDATE customers SET rowid = rowid + 10000; VACUUM").unwrap();
         }
-        fold_in(&database, random.choice([1, 20, 1000]).unwrap()).await;
+        update_index(&database, random.choice([1, 20, 1000]).unwrap()).await;
         check_searches(&database.reader(), &mut random).await;
     }
 }
@@ -143,7 +143,7 @@ async fn the_index_is_used_only_while_it_is_whole_and_worth_it() {
 
     other.execute_batch("UPDATE customers SET company = 'Acme ' || id").unwrap();
     assert!(!index::helps(&db).await.unwrap());
-    fold_in(&database, 1000).await;
+    update_index(&database, 1000).await;
     assert!(index::helps(&db).await.unwrap());
 
     other

@@ -29,7 +29,7 @@ const COMPANIES: [&str; 15] = [
     "北辰贸易", "小满花店", "知行咨询", "海盐文创", "长风汽修", "鹿鸣影视", "白塔印务",
 ];
 
-pub(super) struct Author {
+pub(super) struct Generator {
     random: Random,
     batch: Batch,
     last_invoice: u64,
@@ -52,7 +52,7 @@ struct Invoice {
     paid: Option<NaiveDate>,
 }
 
-impl Author {
+impl Generator {
     pub(super) fn new() -> Self {
         Self { random: Random::new(42), batch: Batch::default(), last_invoice: 0, last_ticket: 1000 }
     }
