@@ -29,3 +29,4 @@ mod sqlite_writes;
 mod statements;
 mod support;
 mod transactions;
+mod values;
