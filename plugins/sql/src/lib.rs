@@ -2,7 +2,7 @@
 
 mod columns;
 mod parameter;
-mod placeholders;
+mod parameter_type;
 mod prepare;
 mod tool;
 
@@ -22,14 +22,16 @@ const SERVICE: &str = "SqlService";
 fn sql(settings: Settings) -> Result<Plugin> {
     Ok(Plugin::new().with_database(|db| async move {
         let mut plugin = Plugin::new().describe_service(SERVICE, "Statements that the operator has prepared.");
-        let mut faults = Vec::new();
+        let mut problems = Vec::new();
         for (name, definition) in settings.sql {
             match prepare::tool(&db, &name, definition).await? {
                 Ok(tool) => plugin = plugin.tool(tool),
-                Err(own) => faults.extend(own.iter().map(|(key, fault)| (format!("sql.{name}.{key}"), fault.clone()))),
+                Err(own) => {
+                    problems.extend(own.into_iter().map(|(key, problem)| (format!("sql.{name}.{key}"), problem)))
+                }
             }
         }
-        if faults.is_empty() { Ok(plugin) } else { Err(Error::settings(faults)) }
+        if problems.is_empty() { Ok(plugin) } else { Err(Error::settings(problems)) }
     }))
 }
 
@@ -37,7 +39,7 @@ fn sql(settings: Settings) -> Result<Plugin> {
 struct Settings {
     /// The SQL tools, by name.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Definition>")]
+    #[schemars(with = "BTreeMap<String, Definition>", extend("x-reload" = "entries"))]
     sql: IndexMap<String, Definition>,
 }
 
@@ -49,18 +51,23 @@ struct Definition {
     /// What a model reads to decide whether to use the tool.
     description: String,
     /// One statement, with `:name` where a parameter's value goes.
+    #[schemars(extend("x-reload" = "filters"))]
     statement: String,
     /// The statement's parameters, by name.
     #[serde(default)]
-    #[schemars(with = "BTreeMap<String, Parameter>")]
+    #[schemars(with = "BTreeMap<String, Parameter>", extend("x-reload" = "restricts"))]
     parameters: IndexMap<String, Parameter>,
     /// The types of result columns, where the database cannot tell or is wrong.
     #[serde(default)]
     columns: BTreeMap<String, ColumnType>,
     /// Must be true for a statement that writes.
     #[serde(default)]
+    #[schemars(extend("x-reload" = "restricts"))]
     mutation: bool,
+    /// Fails a call, and rolls it back, if the statement returns or changes fewer rows.
+    #[schemars(extend("x-reload" = "restricts"))]
+    min_rows: Option<u64>,
+    /// Fails a call, and rolls it back, if the statement returns or changes more rows.
+    #[schemars(extend("x-reload" = "restricts"))]
+    max_rows: Option<u64>,
 }
-
-/// What is wrong with a [`Definition`]: pairs of a key below it and a message.
-type Faults = Vec<(String, String)>;

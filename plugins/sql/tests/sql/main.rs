@@ -2,6 +2,7 @@
 
 mod calling;
 mod refusing;
+mod values;
 
 use toolrack_cloudledger_invoices as _;
 use toolrack_sql as _;

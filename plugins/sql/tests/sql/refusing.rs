@@ -67,6 +67,10 @@ async fn every_mistake_is_reported_at_once_by_its_key() {
         "numbered": { "statement": "SELECT id FROM invoices WHERE id = $1" },
         "twice": { "statement": "SELECT id, id FROM invoices", "columns": { "total": "integer" } },
         "unnamed": { "statement": "SELECT 1 + 1" },
+        "rows": {
+            "statement": "SELECT :a AS a", "min_rows": 2, "max_rows": 1,
+            "parameters": { "a": { "type": "string", "list": true, "default": "x" } },
+        },
         "bounds": {
             "statement": "SELECT :a AS a, :b AS b, :c AS c",
             "parameters": {
@@ -85,6 +89,8 @@ async fn every_mistake_is_reported_at_once_by_its_key() {
         ("twice.statement", "two columns are named `id`"),
         ("twice.columns.total", "no such column"),
         ("unnamed.statement", "with AS"),
+        ("rows.min_rows", "above `max_rows`"),
+        ("rows.parameters.a.default", "write a list"),
         ("bounds.parameters.a.default", "within the bounds"),
         ("bounds.parameters.b.max", "only an integer or a number"),
         ("bounds.parameters.b.choices", "must be a string"),
