@@ -5,7 +5,7 @@ use std::sync::Arc;
 use toolrack_config::Options;
 use toolrack_core::inbox::Verdict;
 use toolrack_engine::{
-    Approval, ApprovalFilter, AuditFilter, AuditRow, Caller, Failure, Listing, Rack, Request, Surface,
+    Approval, ApprovalFilter, Approvals, Audit, AuditFilter, AuditRow, Caller, Failure, Listing, Rack, Request, Surface,
 };
 
 use crate::error::Result;
@@ -83,7 +83,8 @@ pub(super) async fn approvals(ApprovalsArgs { action, format }: ApprovalsArgs, o
     let (id, verdict) = match action {
         Action::List { status, page: Page { app, limit, cursor } } => {
             let filter = ApprovalFilter { status: Some(status), app, limit, cursor };
-            let listing = as_operator(setup.inspect().await?, async |request| request.approvals(filter).await).await?;
+            let listing =
+                as_operator(setup.inspect().await?, async |request| Approvals::of(&request).list(filter).await).await?;
             return format
                 .print(&listing, |listing| describe_page(listing, |items| items.iter().map(describe).collect()));
         }
@@ -91,14 +92,16 @@ pub(super) async fn approvals(ApprovalsArgs { action, format }: ApprovalsArgs, o
         Action::Reject { id, reason } => (id, Verdict::Reject { reason }),
     };
     let rack = setup.start(Default::default()).await?;
-    format.print(&as_operator(rack, async |request| request.decide(&id, verdict).await).await?, describe)
+    format
+        .print(&as_operator(rack, async |request| Approvals::of(&request).decide(&id, verdict).await).await?, describe)
 }
 
 pub(super) async fn audit(args: AuditArgs, options: &Options) -> Result {
     let AuditArgs { tool, caller, outcome, since, page: Page { app, limit, cursor }, format } = args;
     let filter = AuditFilter { app, tool, caller, outcome, since, limit, cursor };
     let listing =
-        as_operator(Setup::load(options)?.inspect().await?, async |request| request.audit(filter).await).await?;
+        as_operator(Setup::load(options)?.inspect().await?, async |request| Audit::of(&request).list(filter).await)
+            .await?;
     format.print(&listing, |listing| describe_page(listing, describe_trail))
 }
 

@@ -2,16 +2,24 @@
 
 use std::collections::HashMap;
 
+use http::HeaderMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
 use toolrack_core::server::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
 
-use crate::Request;
+use crate::Caller;
 use crate::arguments::Shape;
-use crate::pipeline::caught;
+use crate::guard::caught;
 use crate::records::canonical;
+
+/// What a request's context values are found in.
+#[derive(Clone, Copy)]
+pub(crate) struct Credentials<'a> {
+    pub(crate) caller: &'a Caller,
+    pub(crate) headers: &'a HeaderMap,
+}
 
 /// Where one app's context values come from.
 pub(crate) struct ContextRules {
@@ -38,38 +46,42 @@ impl ContextRules {
 
     /// The caller's values for `wanted`. One that is missing or of the wrong type is refused:
     /// dropping it could turn a restricted caller into an unrestricted one.
-    pub(crate) fn resolve(&self, wanted: &[ContextSpec], request: &Request) -> Result<Object> {
+    pub(crate) fn resolve(&self, wanted: &[ContextSpec], credentials: Credentials<'_>) -> Result<Object> {
         let mut values = Object::new();
         if wanted.is_empty() {
             return Ok(values);
         }
-        let extracted = self.extractor.map(|extractor| extract(extractor, request)).transpose()?;
+        let extracted = self.extractor.map(|extractor| extract(extractor, credentials)).transpose()?;
         for context @ ContextSpec { name, schema, .. } in wanted {
             let value = match (&extracted, self.listed.get(name).map(|rule| rule.source(name))) {
                 (Some(extracted), _) => extracted.get(name).cloned(),
-                (None, Some(ContextSource::Header(header))) => header_value(header, request)?,
-                (None, Some(ContextSource::Claim(claim))) => request.caller.claims.get(claim).cloned(),
-                (None, None) => request.caller.claims.get(name).cloned(),
+                (None, Some(ContextSource::Header(header))) => header_value(header, credentials)?,
+                (None, Some(ContextSource::Claim(claim))) => credentials.caller.claims.get(claim).cloned(),
+                (None, None) => credentials.caller.claims.get(name).cloned(),
             };
-            let refuse = |fault| Error::forbidden(format!("The context value `{name}` {fault}. {}", self.advice(name)));
             let Some(mut value) = value else {
                 if self.requires(context) {
-                    return Err(refuse("is missing"));
+                    return Err(self.refusal(name, "is missing"));
                 }
                 continue;
             };
             let shape = self.shapes.get(name).into_iter().flatten().find(|shape| shape.is_for(schema));
             if shape.is_none_or(|shape| shape.fit(&mut value).is_err()) || value.is_null() {
-                return Err(refuse("has the wrong type or form"));
+                return Err(self.refusal(name, "has the wrong type or form"));
             }
             values.insert(name.clone(), value);
         }
         Ok(values)
     }
 
-    /// Whether values that were found under an earlier config are all that this one requires.
-    pub(crate) fn is_satisfied_by(&self, wanted: &[ContextSpec], values: &Object) -> bool {
-        wanted.iter().all(|context| !self.requires(context) || values.contains_key(&context.name))
+    /// Refuses values that were found under an earlier config, unless they are all that this one requires.
+    pub(crate) fn check_complete(&self, wanted: &[ContextSpec], values: &Object) -> Result<()> {
+        let missing = wanted.iter().find(|context| self.requires(context) && !values.contains_key(&context.name));
+        missing.map_or(Ok(()), |context| Err(self.refusal(&context.name, "is missing")))
+    }
+
+    fn refusal(&self, name: &str, fault: &str) -> Error {
+        Error::forbidden(format!("The context value `{name}` {fault}. {}", self.advice(name)))
     }
 
     fn requires(&self, context: &ContextSpec) -> bool {
@@ -106,18 +118,18 @@ pub(crate) fn confines(context: &ContextSpec) -> bool {
     context.confines || is_marked(&context.schema)
 }
 
-fn extract(extractor: &ContextExtractor, request: &Request) -> Result<Object> {
+fn extract(extractor: &ContextExtractor, credentials: Credentials<'_>) -> Result<Object> {
     let request = ContextRequest {
-        caller: &request.caller.id.to_string(),
-        claims: &request.caller.claims,
-        headers: &request.headers,
+        caller: &credentials.caller.id.to_string(),
+        claims: &credentials.caller.claims,
+        headers: credentials.headers,
     };
     caught(|| (extractor.extract)(&request))
 }
 
 /// A proxy that appends its header to the client's would otherwise leave the choice to the client.
-fn header_value(header: &str, request: &Request) -> Result<Option<Value>> {
-    let mut values = request.headers.get_all(header).iter().map(|value| str::from_utf8(value.as_bytes()));
+fn header_value(header: &str, credentials: Credentials<'_>) -> Result<Option<Value>> {
+    let mut values = credentials.headers.get_all(header).iter().map(|value| str::from_utf8(value.as_bytes()));
     match (values.next(), values.next()) {
         (None, _) => Ok(None),
         (Some(Ok(value)), None) => Ok(Some(value.into())),

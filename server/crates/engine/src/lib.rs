@@ -5,13 +5,16 @@
 //! [`Caller`], shows the caller's [`View`], and sends every call through [`Request::call`].
 
 mod approvals;
+mod approver;
 mod arguments;
+mod audit;
 mod budget;
 mod caller;
 mod catalogue;
 mod context;
 mod credential;
 mod failure;
+mod guard;
 mod instance;
 mod metrics;
 mod pipeline;
@@ -21,10 +24,12 @@ mod rate;
 mod records;
 mod request;
 mod store;
+mod surface;
 mod upkeep;
 mod view;
 
-pub use approvals::{Approval, ApprovalFilter};
+pub use approvals::{Approval, ApprovalFilter, Approvals};
+pub use audit::{Audit, AuditFilter};
 pub use budget::Reservation;
 pub use caller::{Caller, CallerId};
 pub use catalogue::{App, IDEMPOTENCY_KEY, PromptEntry, ResourceEntry, ToolEntry};
@@ -36,7 +41,8 @@ pub use pipeline::held::{held_reply, held_schema};
 pub use pipeline::{Admitted, CallResult, CompletionTarget};
 pub use plan::{Factories, Plan};
 pub use rack::{Options, Rack, UnappliedConfig, UnappliedReason};
-pub use records::{AuditFilter, AuditRow, Listing};
-pub use request::{Request, Surface};
+pub use records::{AuditRow, Listing};
+pub use request::Request;
 pub use store::location;
+pub use surface::Surface;
 pub use view::{AppView, View, ViewSize};

@@ -7,7 +7,9 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::server::Client;
 use toolrack_core::{CallId, Error, Object};
 
-use crate::{App, Caller, Failure, Instance, Reservation, ToolEntry, View};
+use crate::context::Credentials;
+use crate::records::audit::Actor;
+use crate::{App, Caller, Failure, Instance, Reservation, Surface, ToolEntry, View};
 
 /// All that the pipeline knows of a request. Its methods are the only way to a handler.
 #[derive(Clone)]
@@ -32,36 +34,6 @@ pub struct Request {
     pub cancellation: CancellationToken,
     /// Its part of `limits.bytes_in_flight`, on the surfaces that serve others.
     pub reservation: Option<Reservation>,
-}
-
-/// How a request arrived.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Surface {
-    /// As an MCP tool, resource or prompt.
-    Mcp,
-    /// As a method of a compose query.
-    Compose,
-    /// On a REST route, the HTTP inbox included.
-    Rest,
-    /// From a form of the console.
-    Console,
-    /// From the command line. It stays last, for `COUNT`.
-    Cli,
-}
-
-impl Surface {
-    pub(crate) const COUNT: usize = Self::Cli as usize + 1;
-
-    /// The word for it in logs, metrics and the audit trail.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Mcp => "mcp",
-            Self::Compose => "compose",
-            Self::Rest => "rest",
-            Self::Console => "console",
-            Self::Cli => "cli",
-        }
-    }
 }
 
 impl Request {
@@ -97,6 +69,19 @@ impl Request {
 
     fn reaches(&self, app: &str) -> bool {
         self.only_app.as_ref().is_none_or(|only| &*only.name == app)
+    }
+
+    pub(crate) fn credentials(&self) -> Credentials<'_> {
+        Credentials { caller: &self.caller, headers: &self.headers }
+    }
+
+    pub(crate) fn actor(&self) -> Actor<'_> {
+        Actor { request_id: self.id, caller: &self.caller.id, surface: self.surface }
+    }
+
+    /// Counts calls against the caller's rate limit.
+    pub(crate) fn count_calls(&self, calls: usize) -> Result<(), Failure> {
+        self.instance.rate_limit.as_ref().map_or(Ok(()), |rate_limit| rate_limit.count(&self.caller, calls))
     }
 
     pub(crate) fn traceparent(&self) -> Option<&str> {

@@ -7,7 +7,7 @@ use arc_swap::ArcSwap;
 use toolrack_core::Result;
 use toolrack_core::server::Upkeep;
 
-use crate::pipeline::guarded;
+use crate::guard::guarded;
 use crate::store::Store;
 use crate::{Instance, records};
 

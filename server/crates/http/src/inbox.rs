@@ -7,7 +7,7 @@ use http::{Method, Uri};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toolrack_core::inbox::Verdict;
-use toolrack_engine::Request;
+use toolrack_engine::{Approvals, Audit, Request};
 
 use crate::body;
 use crate::problem::{Problem, expect_get, json_reply};
@@ -38,16 +38,16 @@ pub(crate) async fn serve(
         _ => expect_get(method)?,
     }
     Ok(match target {
-        Inbox::List => json_reply(&request.approvals(filter(uri)?).await?),
-        Inbox::Audit => json_reply(&request.audit(filter(uri)?).await?),
-        Inbox::Show { id } => json_reply(&request.approval(id).await?),
+        Inbox::List => json_reply(&Approvals::of(request).list(filter(uri)?).await?),
+        Inbox::Audit => json_reply(&Audit::of(request).list(filter(uri)?).await?),
+        Inbox::Show { id } => json_reply(&Approvals::of(request).get(id).await?),
         Inbox::Approve { id } => {
             let Approval {} = body::read_fields(request, body).await?;
-            json_reply(&request.decide(id, Verdict::Approve).await?)
+            json_reply(&Approvals::of(request).decide(id, Verdict::Approve).await?)
         }
         Inbox::Reject { id } => {
             let Rejection { reason } = body::read_fields(request, body).await?;
-            json_reply(&request.decide(id, Verdict::Reject { reason }).await?)
+            json_reply(&Approvals::of(request).decide(id, Verdict::Reject { reason }).await?)
         }
     })
 }

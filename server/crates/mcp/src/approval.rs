@@ -4,7 +4,7 @@ use rmcp::model::{Tool, ToolAnnotations};
 use serde::Deserialize;
 use serde_json::json;
 use toolrack_core::{Error, Object};
-use toolrack_engine::{Approval, Failure, Request, View};
+use toolrack_engine::{Approval, Approvals, Failure, Request, View};
 
 use crate::listing;
 use crate::output::ToolResult;
@@ -53,7 +53,7 @@ pub(crate) async fn call(request: &Request, arguments: Object) -> Result<ToolRes
     let Arguments { approval_id } = serde_json::from_value(arguments.into())
         .map_err(|_| Error::invalid("Give one argument, `approval_id`: the text that the held call answered."))?;
     let Approval { id, tool, status, expires_at, decided_at, decided_by, reason, result, error, .. } =
-        request.approval(approval_id.trim()).await?;
+        Approvals::of(request).get(approval_id.trim()).await?;
     let mut outcome = json!({ "approval_id": id, "tool": tool, "status": status });
     let details = [
         ("expires_at", expires_at),

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use toolrack_core::inbox::Verdict;
 use toolrack_db::Database;
-use toolrack_engine::{ApprovalFilter, Caller, Rack, Request, Surface};
+use toolrack_engine::{ApprovalFilter, Approvals, Caller, Rack, Request, Surface};
 
 use crate::TestApp;
 
@@ -17,7 +17,8 @@ impl TestApp {
     /// The same for `approved`, `rejected`, `expired`, `failed` or `all`.
     pub async fn approvals(&self, status: &str) -> Vec<Value> {
         let filter = ApprovalFilter { status: Some(status.into()), ..ApprovalFilter::default() };
-        let listing = self.operator().approvals(filter).await.unwrap_or_else(|error| panic!("no inbox: {error}"));
+        let listing =
+            Approvals::of(&self.operator()).list(filter).await.unwrap_or_else(|error| panic!("no inbox: {error}"));
         listing.items.iter().map(|item| json!(item)).collect()
     }
 
@@ -57,7 +58,11 @@ impl TestApp {
     }
 
     async fn decide(&self, id: &str, verdict: Verdict) -> Result<Value, String> {
-        self.operator().decide(id, verdict).await.map(|item| json!(item)).map_err(|error| error.to_string())
+        Approvals::of(&self.operator())
+            .decide(id, verdict)
+            .await
+            .map(|item| json!(item))
+            .map_err(|error| error.to_string())
     }
 
     fn operator(&self) -> Request {

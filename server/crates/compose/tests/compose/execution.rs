@@ -1,7 +1,7 @@
 //! The order in which methods run, and what a reply says when some fail.
 
 use serde_json::json;
-use toolrack_engine::AuditFilter;
+use toolrack_engine::{Approvals, Audit, AuditFilter};
 
 use crate::harness::{NONE, Server, codes, text};
 
@@ -78,7 +78,8 @@ async fn a_held_mutation_is_no_failure_but_skips_the_later_ones() {
     let reply = server.reply(THREE_WRITES, NONE).await;
     assert_eq!(reply["success"], true);
     assert_eq!(codes(&reply), ["APPROVAL_PENDING", "SKIPPED_PRIOR_FAILURE"]);
-    let approval = server.request().approval(text(&reply["errors"][0]["extensions"]["approval_id"])).await.unwrap();
+    let approval =
+        Approvals::of(&server.request()).get(text(&reply["errors"][0]["extensions"]["approval_id"])).await.unwrap();
     assert_eq!(approval.tool, "delete_task");
     assert_eq!(server.task_count().await, 6);
 }
@@ -94,7 +95,7 @@ async fn a_replay_can_select_other_fields_and_the_write_is_audited_once() {
     server.check(&query("{ id owner { name } }"), NONE, replayed).await;
 
     server.call_with(&["app:approve"]);
-    let audit = server.request().audit(AuditFilter::default()).await.unwrap();
+    let audit = Audit::of(&server.request()).list(AuditFilter::default()).await.unwrap();
     assert_eq!(audit.items.iter().map(|row| row.surface.as_str()).collect::<Vec<_>>(), ["compose"]);
 }
 

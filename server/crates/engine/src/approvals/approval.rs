@@ -1,17 +1,15 @@
 //! One entry of the inbox, as every surface shows it.
 
-use std::fmt;
-
 use serde::Serialize;
 use serde_json::Value;
 use toolrack_core::Object;
 use toolrack_core::inbox::{Item, Status};
 
-use super::HELD_CALLS;
 use crate::App;
 use crate::catalogue::InboxEntry;
 use crate::records::held::Held;
 use crate::records::participants::Participants;
+use crate::records::{ApprovalId, HELD_CALLS};
 use crate::store::Store;
 
 /// A held call, or an item of a plugin's inbox.
@@ -102,32 +100,5 @@ impl Approval {
             result: None,
             error: None,
         }
-    }
-}
-
-/// `{database}-{source}-{number}`. The numbers of each source are unique only in their database.
-#[derive(Clone, Copy)]
-pub(super) struct ApprovalId<'a> {
-    pub(super) database: &'a str,
-    pub(super) source: &'a str,
-    pub(super) number: i64,
-}
-
-impl<'a> ApprovalId<'a> {
-    pub(super) fn parse(id: &'a str) -> Option<Self> {
-        let (rest, number) = id.rsplit_once('-')?;
-        let (database, source) = rest.rsplit_once('-')?;
-        Some(Self { database, source, number: number.parse().ok()? })
-    }
-
-    /// What two deciders of this item both lock, whatever their configs call the database.
-    pub(super) fn lock_key(self) -> String {
-        format!("toolrack:approval:{}:{}", self.source, self.number)
-    }
-}
-
-impl fmt::Display for ApprovalId<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}-{}-{}", self.database, self.source, self.number)
     }
 }

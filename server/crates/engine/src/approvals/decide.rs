@@ -7,39 +7,42 @@ use toolrack_core::inbox::{Decision, Status, Verdict};
 use toolrack_core::{Error, ErrorKind, Json, Kind, Result};
 use toolrack_db::Transaction;
 
-use super::{Approval, ApprovalId, HELD_CALLS, unknown};
+use super::{Approval, Approvals, unknown};
+use crate::guard::guarded;
+use crate::pipeline::admission::{Candidate, Origin, Stage, admit};
 use crate::pipeline::mutation::Mutation;
-use crate::pipeline::{guarded, outside};
+use crate::pipeline::outside;
 use crate::records::audit::Entry;
 use crate::records::held::{self, Held};
-use crate::records::{now, participants};
+use crate::records::{ApprovalId, HELD_CALLS, now, participants};
 use crate::store::Store;
 use crate::{App, Failure, Request, Surface};
 
 const LONGEST_REASON: usize = 1000;
 
-impl Request {
+impl Approvals<'_> {
     /// Approves or rejects an item. An approved held call runs now; if it fails, so does this.
-    pub async fn decide(&self, id: &str, verdict: Verdict) -> Result<Approval, Failure> {
-        let (request, id) = (self.clone(), id.to_string());
+    pub async fn decide(self, id: &str, verdict: Verdict) -> Result<Approval, Failure> {
+        let (request, id) = (self.request.clone(), id.to_string());
         let decision = async move {
-            let outcome = request.decide_now(&id, &verdict).await.map_err(|failure| request.conceal(failure));
+            let outcome =
+                Approvals::of(&request).decide_now(&id, &verdict).await.map_err(|failure| request.conceal(failure));
             let error = outcome.as_ref().err().map(ToString::to_string);
             let approved = verdict == Verdict::Approve;
             tracing::info!(request_id = %request.id, caller = %request.caller.id, approval = id, approved, error, "decision");
             outcome
         };
-        self.detach(self.take_permit()?, decision).await
+        self.request.detach(self.request.take_permit()?, decision).await
     }
 
-    async fn decide_now(&self, id: &str, verdict: &Verdict) -> Result<Approval, Failure> {
-        if matches!(self.surface, Surface::Mcp | Surface::Compose) {
+    async fn decide_now(self, id: &str, verdict: &Verdict) -> Result<Approval, Failure> {
+        if matches!(self.request.surface, Surface::Mcp | Surface::Compose) {
             return Err(
                 Error::forbidden("A person decides, in the console, the HTTP inbox or on the command line.").into()
             );
         }
-        self.apps_to_approve(None).map_err(|failure| {
-            self.locate(id).map_or(failure, |(store, _)| self.may_not_approve(self.apps_on(store)))
+        self.approver().apps(None).map_err(|failure| {
+            self.locate(id).map_or(failure, |(store, _)| self.approver().lacks_scope(self.apps_on(store)))
         })?;
         if let Verdict::Reject { reason } = verdict
             && (reason.trim().is_empty() || reason.chars().count() > LONGEST_REASON)
@@ -54,7 +57,7 @@ impl Request {
         }
         let transaction = store.database.begin().await?;
         transaction.tx().lock(&parsed.lock_key()).await?;
-        let deciding = Deciding { request: self, store, id: parsed, verdict };
+        let deciding = Deciding { request: self.request, approvals: self, store, id: parsed, verdict };
         Ok(if parsed.source == HELD_CALLS {
             deciding.held_call(transaction).await?
         } else {
@@ -66,6 +69,7 @@ impl Request {
 /// One decision in the making.
 struct Deciding<'a> {
     request: &'a Request,
+    approvals: Approvals<'a>,
     store: &'a Store,
     id: ApprovalId<'a>,
     verdict: &'a Verdict,
@@ -74,26 +78,27 @@ struct Deciding<'a> {
 impl Deciding<'_> {
     async fn item(&self, transaction: Transaction) -> Result<Approval> {
         let (request, tx, number) = (self.request, transaction.tx(), self.id.number);
-        let allowed = request
+        let allowed = self
+            .approvals
             .inboxes(self.store, self.id.source)
             .into_iter()
             .filter(|(app, _)| request.caller.has(&app.approve_scope()));
         let (app, inbox) = allowed.min_by_key(|(app, _)| !app.writable).ok_or_else(|| self.unknown())?;
-        let item = request.find_item(app, inbox, &tx, number).await?.ok_or_else(|| self.unknown())?;
+        let item = self.approvals.find_item(app, inbox, &tx, number).await?.ok_or_else(|| self.unknown())?;
         self.check(app, item.status, &participants::find(&tx, self.id.source, number).await?.requesters)?;
 
         let decision =
             Decision { id: number, verdict: self.verdict.clone(), by: request.caller.id.to_string(), at: now() };
-        let call = request.inbox_call(app, inbox, &tx, Some(&tx))?;
+        let call = self.approvals.inbox_call(app, inbox, &tx, Some(&tx))?;
         guarded(request.instance.timeout(), async { inbox.handler.decide(call, decision).await }).await?;
         if let Verdict::Reject { reason } = self.verdict {
             participants::add_rejecter(&tx, self.id.source, number, &request.caller.id.to_string(), reason).await?;
         }
         let arguments = serde_json::to_string(&item.arguments)?;
-        self.audit(&tx, app, &inbox.spec.tool, arguments, request.approver_confinement(app)?).await?;
+        self.audit(&tx, app, &inbox.spec.tool, arguments, self.approvals.approver().confinement(app)?).await?;
 
         // Read before the commit: once that succeeds, nothing may fail.
-        let decided = request.find_item(app, inbox, &tx, number).await?.unwrap_or(item);
+        let decided = self.approvals.find_item(app, inbox, &tx, number).await?.unwrap_or(item);
         let participants = participants::find(&tx, self.id.source, number).await?;
         transaction.commit().await?;
         Ok(Approval::of_item(self.store, app, inbox, decided, participants))
@@ -172,7 +177,7 @@ impl Deciding<'_> {
 
     async fn pending_call(&self, tx: &Tx) -> Result<(&Arc<App>, Held)> {
         let call = held::find(tx, self.id.number).await?.ok_or_else(|| self.unknown())?;
-        let app = self.request.may_decide(self.store, &call).ok_or_else(|| self.unknown())?;
+        let app = self.approvals.may_decide(self.store, &call).ok_or_else(|| self.unknown())?;
         self.check(app, call.status(), std::slice::from_ref(&call.caller))?;
         Ok((app, call))
     }
@@ -182,31 +187,27 @@ impl Deciding<'_> {
         let refuse = |why: &str| {
             Error::conflict(format!("{} cannot run: {why}. Reject it, or restore that and approve again.", self.id))
         };
-        let sealed = call.stored_call()?;
-        let tool = app.tools.iter().find(|tool| tool.spec.service == sealed.service && tool.spec.name == call.tool);
+        let stored = call.stored_call()?;
+        let tool = app.tools.iter().find(|tool| tool.spec.service == stored.service && tool.spec.name == call.tool);
         let tool = tool
             .filter(|tool| tool.spec.kind.writes())
             .ok_or_else(|| refuse("the config no longer offers its tool"))?;
         let instance = &self.request.instance;
-        let caller = sealed.caller.read(instance.issuer()).and_then(|earlier| {
-            instance
-                .recognize(&earlier)
-                .filter(|caller| caller.has_all(&tool.scopes) && caller.claims == earlier.claims)
-        });
-        let caller = caller.ok_or_else(|| refuse("its requester no longer has the credential, scopes or claims"))?;
-        let context = serde_json::from_str(&call.context)?;
-        if !app.state.context.is_satisfied_by(&tool.callable.context, &context) {
-            return Err(refuse("the config now requires a context value that it was made without"));
-        }
-        let arguments = tool
-            .callable
-            .input
-            .admit(sealed.arguments)
-            .map_err(|_| refuse("its tool no longer takes these arguments"))?;
-        let request = Request {
-            id: self.request.id,
-            ..Request::new(self.request.instance.clone(), caller, self.request.surface)
-        };
+        let lacks_access = "its requester no longer has the credential, scopes or claims";
+        let caller = stored.caller.read(instance.issuer());
+        let caller = caller.and_then(|then| instance.recognize(&then).filter(|now| now.claims == then.claims));
+        let caller = caller.ok_or_else(|| refuse(lacks_access))?;
+        let request = Request { id: self.request.id, ..Request::new(instance.clone(), caller, self.request.surface) };
+        let mut candidate = Candidate::of_tool(tool, stored.arguments);
+        candidate.context = serde_json::from_str(&call.context)?;
+        admit(&request, Origin::Approval, std::slice::from_mut(&mut candidate)).map_err(|refusal| {
+            match refusal.stage {
+                Stage::Scopes | Stage::RateLimit => refuse(lacks_access),
+                Stage::Context => refuse("the config now requires a context value that it was made without"),
+                Stage::Arguments | Stage::HandlerCheck => refuse("its tool no longer takes these arguments"),
+            }
+        })?;
+        let Candidate { arguments, context, .. } = candidate;
         Ok(Mutation { request, tool: tool.clone(), arguments, context, idempotency_key: None })
     }
 
@@ -251,7 +252,7 @@ impl Deciding<'_> {
             Verdict::Reject { reason } => ("rejected", format!("{}: {reason}", self.id)),
         };
         let entry = Entry {
-            request: self.request,
+            actor: self.request.actor(),
             app: &app.name,
             tool,
             arguments,

@@ -10,23 +10,18 @@ use serde::Deserialize;
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::inbox::{Filter, Item, Status};
 use toolrack_core::server::CallParts;
-use toolrack_core::{Call, ContextSpec, Error, Object, Result};
+use toolrack_core::{Call, Error, Result};
 
 pub use approval::Approval;
-use approval::ApprovalId;
 
-use crate::caller::Grant;
+use crate::approver::Approver;
 use crate::catalogue::InboxEntry;
-use crate::pipeline::guarded;
-use crate::pipeline::mutation::Mutation;
+use crate::guard::guarded;
 use crate::records::held::Held;
 use crate::records::participants::Participants;
-use crate::records::{self, Pager, held, participants};
+use crate::records::{self, ApprovalId, HELD_CALLS, Pager, held, participants};
 use crate::store::Store;
 use crate::{App, Failure, Listing, Request};
-
-/// The word for held calls in an id, where a plugin's items have the name of their inbox.
-pub(crate) const HELD_CALLS: &str = "call";
 
 /// Which approvals to list.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -42,29 +37,35 @@ pub struct ApprovalFilter {
     pub cursor: Option<String>,
 }
 
-/// Holds a call in its own transaction, and returns its approval id.
-pub(crate) async fn hold(mutation: &Mutation, tx: &Tx) -> Result<String> {
-    let number = held::add(tx, mutation).await?;
-    let id =
-        ApprovalId { database: &mutation.tool.callable.state.store()?.name, source: HELD_CALLS, number }.to_string();
-    mutation.audit_entry("held", Some(&id)).write(tx).await?;
-    Ok(id)
+/// The inbox, as one request may see and decide it.
+#[derive(Clone, Copy)]
+pub struct Approvals<'a> {
+    request: &'a Request,
 }
 
-impl Request {
-    /// The inbox of the apps that the caller may approve for, newest first.
-    pub async fn approvals(&self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
-        self.list_approvals(filter).await.map_err(|failure| self.conceal(failure))
+impl<'a> Approvals<'a> {
+    /// The inbox of the request's caller.
+    pub fn of(request: &'a Request) -> Self {
+        Self { request }
     }
 
-    /// One approval, for whoever requested it or may decide it. To anyone else it does not exist.
-    pub async fn approval(&self, id: &str) -> Result<Approval, Failure> {
-        self.count(1)?;
-        self.find_approval(id).await.map_err(|error| self.conceal(error))
+    /// The items of the apps that the caller may approve for, newest first.
+    pub async fn list(self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
+        self.page(filter).await.map_err(|failure| self.request.conceal(failure))
     }
 
-    async fn list_approvals(&self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
-        let apps = self.apps_to_approve(filter.app.as_deref())?;
+    /// One item, for whoever requested it or may decide it. To anyone else it does not exist.
+    pub async fn get(self, id: &str) -> Result<Approval, Failure> {
+        self.request.count_calls(1)?;
+        self.find(id).await.map_err(|error| self.request.conceal(error))
+    }
+
+    fn approver(self) -> Approver<'a> {
+        Approver(self.request)
+    }
+
+    async fn page(self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
+        let apps = self.approver().apps(filter.app.as_deref())?;
         let status = parse_status(filter.status.as_deref())?;
         let mut pager = Pager::new(filter.limit, filter.cursor.as_deref())?;
         // Two apps may have one plugin on one database; its items are listed once.
@@ -76,7 +77,8 @@ impl Request {
                 |pager: &Pager<_>, source: &str| Filter { status, up_to: pager.up_to(source), limit: pager.to_fetch() };
             if records::exist(&store.database).await? {
                 let source = format!("{}.{HELD_CALLS}", app.name);
-                let calls = held::list(&db, &app.name, &self.approver_confinement(app)?, page(&pager, &source)).await?;
+                let calls =
+                    held::list(&db, &app.name, &self.approver().confinement(app)?, page(&pager, &source)).await?;
                 pager.add(
                     &source,
                     calls.into_iter().map(|call| (call.id, call.created_at.clone(), Approval::of_call(store, call))),
@@ -99,7 +101,7 @@ impl Request {
         Ok(pager.finish())
     }
 
-    async fn find_approval(&self, id: &str) -> Result<Approval> {
+    async fn find(self, id: &str) -> Result<Approval> {
         let (store, parsed) = self.locate(id)?;
         let db = store.database.reader();
         if parsed.source == HELD_CALLS {
@@ -110,9 +112,9 @@ impl Request {
         }
         for (app, inbox) in self.inboxes(store, parsed.source) {
             let participants = participants_of(store, inbox, parsed.number).await?;
-            let is_requester =
-                participants.requesters.contains(&self.caller.id.to_string()) && self.caller.has(&app.read_scope());
-            if (is_requester || self.caller.has(&app.approve_scope()))
+            let is_requester = participants.requesters.contains(&self.request.caller.id.to_string())
+                && self.request.caller.has(&app.read_scope());
+            if (is_requester || self.approver().approves_for(app))
                 && let Some(item) = self.find_item(app, inbox, &db, parsed.number).await?
             {
                 return Ok(Approval::of_item(store, app, inbox, item, participants));
@@ -122,83 +124,57 @@ impl Request {
     }
 
     /// One key may serve many people behind a proxy, so the context must be the same too.
-    fn requested(&self, call: &Held) -> bool {
-        let app = self.apps().find(|app| *app.name == call.app && self.caller.has(&app.read_scope()));
+    fn requested(self, call: &Held) -> bool {
+        let app = self.request.apps().find(|app| *app.name == call.app && self.request.caller.has(&app.read_scope()));
         let tools = app.into_iter().flat_map(|app| &app.tools).filter(|tool| *tool.callable.name == call.tool);
-        let mut contexts =
-            tools.filter_map(|tool| tool.callable.state.context.resolve(&tool.callable.context, self).ok());
+        let mut contexts = tools.filter_map(|tool| {
+            tool.callable.state.context.resolve(&tool.callable.context, self.request.credentials()).ok()
+        });
         let is_hidden = app.is_some_and(|app| app.tools.iter().all(|tool| *tool.callable.name != call.tool));
-        call.caller == self.caller.id.to_string()
+        call.caller == self.request.caller.id.to_string()
             && (contexts.any(|context| records::canonical(context.into()) == call.context)
                 || is_hidden && call.context == "{}")
     }
 
     /// The call's app, if the caller may approve for it and is not confined to something else.
     /// An app that has moved to another database has left its held calls behind.
-    fn may_decide(&self, store: &Store, call: &Held) -> Option<&Arc<App>> {
-        let app = self.apps_on(store).find(|app| *app.name == call.app && self.caller.has(&app.approve_scope()))?;
-        let confinement = self.approver_confinement(app).ok()?;
+    fn may_decide(self, store: &Store, call: &Held) -> Option<&'a Arc<App>> {
+        let app = self.apps_on(store).find(|app| *app.name == call.app && self.approver().approves_for(app))?;
+        let confinement = self.approver().confinement(app).ok()?;
         (confinement.is_empty() || confinement == call.confinement).then_some(app)
     }
 
-    /// The apps that the caller may approve for, writable ones first, or the one named.
-    pub(crate) fn apps_to_approve(&self, only: Option<&str>) -> Result<Vec<&Arc<App>>, Failure> {
-        let named: Vec<_> =
-            self.apps().filter(|app| only.is_none_or(|only| app.name.eq_ignore_ascii_case(only))).collect();
-        let mut allowed: Vec<_> = named.iter().copied().filter(|app| self.caller.has(&app.approve_scope())).collect();
-        allowed.sort_by_key(|app| !app.writable);
-        match only {
-            Some(name) if named.is_empty() => Err(Error::not_found(format!("There is no app `{name:.64}`.")).into()),
-            _ if allowed.is_empty() => Err(self.may_not_approve(named)),
-            _ => Ok(allowed),
-        }
-    }
-
-    /// The scope of any one app would do, so this names one: an app that the caller knows, if it can.
-    fn may_not_approve<'a>(&self, apps: impl IntoIterator<Item = &'a Arc<App>>) -> Failure {
-        let nearest = apps.into_iter().min_by_key(|app| !self.caller.has(&app.read_scope()));
-        Failure::Scopes(nearest.iter().map(|app| app.approve_scope()).collect())
-    }
-
-    fn apps_on(&self, store: &Store) -> impl Iterator<Item = &Arc<App>> + use<'_> {
+    fn apps_on(self, store: &Store) -> impl Iterator<Item = &'a Arc<App>> + use<'a> {
         let name = store.name.clone();
-        self.apps().filter(move |app| app.state.store.as_ref().is_some_and(|own| own.name == name))
+        self.request.apps().filter(move |app| app.state.store.as_ref().is_some_and(|own| own.name == name))
     }
 
-    pub(crate) fn approver_confinement(&self, app: &App) -> Result<String> {
-        Ok(app.state.context.confinement(&self.approver_context(app, &app.confining)?))
-    }
-
-    /// The operator sees everything, so no context is asked of them.
-    fn approver_context(&self, app: &App, wanted: &[ContextSpec]) -> Result<Object> {
-        if self.caller.grant == Grant::Operator { Ok(Object::new()) } else { app.state.context.resolve(wanted, self) }
-    }
-
-    fn locate<'a>(&self, id: &'a str) -> Result<(&Store, ApprovalId<'a>)> {
+    fn locate(self, id: &str) -> Result<(&'a Store, ApprovalId<'_>)> {
         let parsed = ApprovalId::parse(id).ok_or_else(|| unknown(id))?;
-        Ok((self.instance.stores.get(parsed.database).ok_or_else(|| unknown(id))?, parsed))
+        Ok((self.request.instance.stores.get(parsed.database).ok_or_else(|| unknown(id))?, parsed))
     }
 
     /// Each app that has this inbox on this database.
-    fn inboxes(&self, store: &Store, name: &str) -> Vec<(&Arc<App>, &InboxEntry)> {
+    fn inboxes(self, store: &Store, name: &str) -> Vec<(&'a Arc<App>, &'a InboxEntry)> {
         self.apps_on(store)
             .flat_map(|app| app.inboxes.iter().filter(|inbox| inbox.spec.name == name).map(move |inbox| (app, inbox)))
             .collect()
     }
 
-    async fn list_items(&self, app: &App, inbox: &InboxEntry, db: &Db, filter: Filter) -> Result<Vec<Item>> {
+    async fn list_items(self, app: &App, inbox: &InboxEntry, db: &Db, filter: Filter) -> Result<Vec<Item>> {
         let call = self.inbox_call(app, inbox, db, None)?;
-        guarded(self.instance.timeout(), async { inbox.handler.list(call, filter).await }).await
+        guarded(self.request.instance.timeout(), async { inbox.handler.list(call, filter).await }).await
     }
 
-    async fn find_item(&self, app: &App, inbox: &InboxEntry, db: &Db, id: i64) -> Result<Option<Item>> {
+    async fn find_item(self, app: &App, inbox: &InboxEntry, db: &Db, id: i64) -> Result<Option<Item>> {
         let items = self.list_items(app, inbox, db, Filter { status: None, up_to: id, limit: 1 }).await?;
         Ok(items.into_iter().find(|item| item.id == id))
     }
 
-    fn inbox_call(&self, app: &App, inbox: &InboxEntry, db: &Db, tx: Option<&Tx>) -> Result<Call> {
-        let context = self.approver_context(app, &inbox.context)?;
-        Ok(CallParts { id: self.id, context, db: Some(db.clone()), tx: tx.cloned(), ..CallParts::default() }.into())
+    fn inbox_call(self, app: &App, inbox: &InboxEntry, db: &Db, tx: Option<&Tx>) -> Result<Call> {
+        let context = self.approver().context(app, &inbox.context)?;
+        Ok(CallParts { id: self.request.id, context, db: Some(db.clone()), tx: tx.cloned(), ..CallParts::default() }
+            .into())
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::Instant;
 use serde::Serialize;
 use toolrack_core::{Body, BoxFuture, Call, Error, Message, Object, Result};
 
-use super::guarded;
+use super::admission::{Candidate, Origin};
 use crate::catalogue::{Callable, match_uri};
+use crate::guard::guarded;
 use crate::{Failure, PromptEntry, Request, ResourceEntry};
 
 /// What a completion is for.
@@ -23,18 +24,16 @@ impl Request {
     /// Reads a resource. A plain URI wins over a template that matches it too.
     pub async fn read(&self, uri: &str) -> Result<(Arc<ResourceEntry>, Body), Failure> {
         let resource = self.find_resource(uri, |resource| match_uri(&resource.spec.uri, uri).is_some())?;
-        let arguments =
-            |callable: &Callable| callable.input.admit(match_uri(&resource.spec.uri, uri).unwrap_or_default());
-        let body = self.serve(&resource.callable, arguments, |call| resource.handler.read(call)).await?;
+        let arguments = match_uri(&resource.spec.uri, uri).unwrap_or_default();
+        let body =
+            self.serve(Origin::Single, &resource.callable, arguments, |call| resource.handler.read(call)).await?;
         Ok((resource.clone(), body))
     }
 
     /// Fills in a prompt.
     pub async fn prompt(&self, name: &str, arguments: Object) -> Result<(Arc<PromptEntry>, Vec<Message>), Failure> {
         let prompt = self.find_prompt(name)?;
-        let messages = self
-            .serve(&prompt.callable, |callable| callable.input.admit(arguments), |call| prompt.handler.get(call))
-            .await?;
+        let messages = self.serve(Origin::Single, &prompt.callable, arguments, |call| prompt.handler.get(call)).await?;
         Ok((prompt.clone(), messages))
     }
 
@@ -47,30 +46,33 @@ impl Request {
         mut others: Object,
     ) -> Result<Vec<String>, Failure> {
         others.insert(argument.into(), typed.into());
-        // A part of a value cannot be held to the schema of the whole.
-        let arguments = |_: &Callable| Ok(others);
         match target {
             CompletionTarget::Prompt(name) => {
                 let prompt = self.find_prompt(name)?;
-                self.serve(&prompt.callable, arguments, |call| prompt.handler.complete(argument, call)).await
+                self.serve(Origin::Completion, &prompt.callable, others, |call| prompt.handler.complete(argument, call))
+                    .await
             }
             CompletionTarget::Resource(uri) => {
                 let resource = self.find_resource(uri, |resource| resource.spec.uri == uri)?;
-                self.serve(&resource.callable, arguments, |call| resource.handler.complete(argument, call)).await
+                self.serve(Origin::Completion, &resource.callable, others, |call| {
+                    resource.handler.complete(argument, call)
+                })
+                .await
             }
         }
     }
 
     async fn serve<'a, T: Serialize>(
         &self,
+        origin: Origin,
         callable: &Callable,
-        arguments: impl FnOnce(&Callable) -> Result<Object>,
+        arguments: Object,
         handler: impl FnOnce(Call) -> BoxFuture<'a, Result<T>>,
     ) -> Result<T, Failure> {
+        let Candidate { arguments, context, .. } = self.admit_one(origin, Candidate::new(callable, arguments))?;
         let started = Instant::now();
         let result = async {
-            let context = self.authorize(callable, 1)?;
-            let call = self.call_parts(callable, arguments(callable)?, context).into();
+            let call = self.call_parts(callable, arguments, context).into();
             let _permit = self.take_permit()?;
             let value = guarded(self.instance.timeout(), async { handler(call).await }).await?;
             self.check_size(serde_json::to_vec(&value).map_err(Error::from)?.len())?;

@@ -1,14 +1,14 @@
 //! The one path from any surface to a handler, in the order that it runs:
 //!
-//! 1. **Admit**: scopes, rate limit, context, arguments. Nothing has happened yet, so compose can
-//!    admit a whole document before it runs any of it.
+//! 1. **Admit**: the stages in [`admission`]. Nothing has happened yet, so compose can admit a whole
+//!    document before it runs any of it.
 //! 2. **Run**: a query goes straight to its handler. A mutation goes through idempotent replay,
 //!    approval, the handler and the audit trail; see [`mutation`].
 //!
 //! Every handler runs under the deadline, with panics caught, and every outcome is logged and counted.
 
+pub(crate) mod admission;
 mod documents;
-mod guard;
 pub(crate) mod held;
 pub(crate) mod mutation;
 pub(crate) mod outside;
@@ -20,12 +20,13 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolrack_core::server::CallParts;
 use toolrack_core::{Error, Json, Object, Result, Selection};
 
+use admission::{Candidate, Origin, Refusal, Stage, admit};
 pub use documents::CompletionTarget;
-pub(crate) use guard::{caught, guarded};
 use mutation::Mutation;
 
 use crate::catalogue::Callable;
-use crate::{Failure, IDEMPOTENCY_KEY, Request, ToolEntry};
+use crate::guard::guarded;
+use crate::{Failure, Request, ToolEntry};
 
 /// Past this many calls in flight the server says "try again", rather than queue without bound.
 const CALLS_IN_FLIGHT: usize = 4096;
@@ -40,15 +41,9 @@ pub struct Admitted {
 }
 
 impl Admitted {
-    fn new(tool: &Arc<ToolEntry>, arguments: Object, context: Object) -> Result<Self> {
-        let mut arguments = tool.callable.input.admit(arguments)?;
-        let key = tool.spec.kind.writes().then(|| arguments.shift_remove(IDEMPOTENCY_KEY)).flatten();
-        let idempotency_key = key.and_then(|key| serde_json::from_value(key).ok());
-        Ok(Self { tool: tool.clone(), arguments, context, idempotency_key, selection: Selection::all() })
-    }
-
-    fn checked(self) -> Result<Self> {
-        caught(|| self.tool.handler.check(&self.arguments)).map(|()| self)
+    fn new(tool: &Arc<ToolEntry>, call: Candidate<'_>) -> Self {
+        let Candidate { arguments, context, idempotency_key, .. } = call;
+        Self { tool: tool.clone(), arguments, context, idempotency_key, selection: Selection::all() }
     }
 
     /// Tells a query which fields are wanted. A mutation always makes them all, for its replay.
@@ -73,26 +68,28 @@ pub enum CallResult {
 impl Request {
     /// Admits and runs one call.
     pub async fn call(&self, tool: &Arc<ToolEntry>, arguments: Object) -> Result<CallResult, Failure> {
-        let admitted = self.authorize(&tool.callable, 1).and_then(|context| {
-            let admitted = Admitted::new(tool, arguments, context)?;
-            // A query that runs at once, and alone, gains nothing from an early check.
-            Ok(if tool.spec.kind.writes() { admitted.checked()? } else { admitted })
-        });
-        self.run(admitted.map_err(|failure| self.failed(&tool.callable, Instant::now(), failure))?).await
+        let admitted =
+            self.admit_one(Origin::Single, Candidate::of_tool(tool, arguments)).map(|call| Admitted::new(tool, call));
+        self.run(admitted?).await
+    }
+
+    fn admit_one<'a>(&self, origin: Origin, mut call: Candidate<'a>) -> Result<Candidate<'a>, Failure> {
+        match admit(self, origin, std::slice::from_mut(&mut call)) {
+            Ok(()) => Ok(call),
+            Err(refusal) => Err(self.failed(call.callable, Instant::now(), refusal.failure)),
+        }
     }
 
     /// Checks all that can be checked of several calls without running any. They count against the
     /// rate limit together or not at all. A failure comes with the index of its call, if it has one.
     pub fn admit_all(&self, calls: Vec<(&Arc<ToolEntry>, Object)>) -> Result<Vec<Admitted>, (Option<usize>, Failure)> {
-        let mut uncounted = calls.len();
-        let admit = |(index, (tool, arguments)): (usize, (&Arc<ToolEntry>, Object))| {
-            let refuse = |index, failure| (index, self.failed(&tool.callable, Instant::now(), failure));
-            self.count(std::mem::take(&mut uncounted)).map_err(|failure| refuse(None, failure))?;
-            let context = self.authorize(&tool.callable, 0);
-            let admitted = context.and_then(|context| Ok(Admitted::new(tool, arguments, context)?.checked()?));
-            admitted.map_err(|failure| refuse(Some(index), failure))
-        };
-        calls.into_iter().enumerate().map(admit).collect()
+        let (tools, mut calls): (Vec<_>, Vec<_>) =
+            calls.into_iter().map(|(tool, arguments)| (tool, Candidate::of_tool(tool, arguments))).unzip();
+        if let Err(Refusal { stage, index, failure }) = admit(self, Origin::Batch, &mut calls) {
+            let failure = self.failed(calls[index].callable, Instant::now(), failure);
+            return Err(((stage != Stage::RateLimit).then_some(index), failure));
+        }
+        Ok(tools.into_iter().zip(calls).map(|(tool, call)| Admitted::new(tool, call)).collect())
     }
 
     /// Runs an admitted call. If this future is dropped, a query stops and a mutation finishes.
@@ -149,19 +146,6 @@ impl Request {
             work.await
         });
         task.await.unwrap_or_else(|error| Err(self.conceal(Error::from(error))))
-    }
-
-    /// Checks scopes, counts `calls` against the rate limit, and finds the caller's context.
-    fn authorize(&self, callable: &Callable, calls: usize) -> Result<Object, Failure> {
-        if !self.caller.has_all(&callable.scopes) {
-            return Err(Failure::Scopes(callable.scopes.clone()));
-        }
-        self.count(calls)?;
-        Ok(callable.state.context.resolve(&callable.context, self)?)
-    }
-
-    pub(crate) fn count(&self, calls: usize) -> Result<(), Failure> {
-        self.instance.rate_limit.as_ref().map_or(Ok(()), |rate_limit| rate_limit.count(&self.caller, calls))
     }
 
     pub(crate) fn take_permit(&self) -> Result<TaskTrackerToken> {

@@ -3,20 +3,21 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use toolrack_core::db::Tx;
 use toolrack_core::schema::CLEARABLE;
 use toolrack_core::server::CallParts;
 use toolrack_core::{Error, ErrorKind, Json, Kind, Object, Result};
 use toolrack_db::Database;
 
-use super::guard::{guarded, overrun};
-use super::{CallResult, outside};
+use super::{CallResult, held, outside};
 use crate::arguments::mask;
+use crate::guard::{guarded, overrun};
 use crate::records::audit::Entry;
 use crate::records::idempotency::{Key, Record};
 use crate::records::participants;
-use crate::{Request, ToolEntry, approvals};
+use crate::{Request, ToolEntry};
 
 /// One admitted call of a mutation, on behalf of the request's caller.
 pub(crate) struct Mutation {
@@ -30,7 +31,7 @@ pub(crate) struct Mutation {
 impl Mutation {
     /// The reply, and the word for how it came about.
     pub(super) async fn run(&self) -> Result<(CallResult, &'static str)> {
-        let key = Key::of(self);
+        let key = self.key();
         if self.tool.spec.kind == Kind::OutsideMutation && !self.tool.holds {
             return outside::run(self, key.as_ref()).await;
         }
@@ -41,17 +42,21 @@ impl Mutation {
         {
             // The record may be waiting in the same batch of writes, and is true only once that is on disk.
             transaction.commit().await?;
-            return Ok((record.replay()?, "replayed"));
+            return Ok((replay(record)?, "replayed"));
         }
         let attempt = match self.tool.holds {
-            true => approvals::hold(self, &tx).await.map(|approval_id| (CallResult::Held { approval_id }, "held")),
+            true => held::hold(self, &tx).await.map(|approval_id| (CallResult::Held { approval_id }, "held")),
             false => self.execute(&tx, key.as_ref()).await.map(|value| (CallResult::Value(value), "ok")),
         };
         // However this ends, the transaction is over before a failure is recorded in another.
         let committed = async move {
             let (reply, outcome) = attempt?;
             if let Some(key) = &key {
-                key.save(&tx, Record::of(&reply)).await?;
+                let record = match &reply {
+                    CallResult::Value(value) => Record::Value(value.get().into()),
+                    CallResult::Held { approval_id } => Record::Held(approval_id.clone()),
+                };
+                key.save(&tx, record).await?;
             }
             Ok(transaction.commit().await.map(|()| (reply, outcome)))
         };
@@ -61,6 +66,12 @@ impl Mutation {
             Ok(Err(error)) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::OutcomeUnknown) => Err(error),
             Ok(Err(error)) | Err(error) => Err(self.record_failure(error).await),
         }
+    }
+
+    fn key(&self) -> Option<Key> {
+        let (key, tool) = (self.idempotency_key.as_ref()?, &self.tool);
+        let id = json!([self.request.caller.id, self.context, tool.app, tool.spec.service, tool.spec.name, key]);
+        Some(Key::new(id, json!([key, self.meant_arguments()])))
     }
 
     /// Runs the handler in a transaction, and records there that it succeeded.
@@ -104,7 +115,7 @@ impl Mutation {
     pub(crate) fn audit_entry<'a>(&'a self, outcome: &'a str, detail: Option<&'a str>) -> Entry<'a> {
         let callable = &self.tool.callable;
         Entry {
-            request: &self.request,
+            actor: self.request.actor(),
             app: &callable.state.name,
             tool: &callable.name,
             arguments: self.shown_arguments(),
@@ -135,5 +146,14 @@ impl Mutation {
 
     pub(crate) fn database(&self) -> Result<&Database> {
         Ok(&self.tool.callable.state.store()?.database)
+    }
+}
+
+/// What a retry answers.
+pub(super) fn replay(record: Record) -> Result<CallResult> {
+    match record {
+        Record::Value(value) => Ok(CallResult::Value(RawValue::from_string(value)?)),
+        Record::Held(approval_id) => Ok(CallResult::Held { approval_id }),
+        Record::Started(_) => Err(outside::cut_off("")),
     }
 }

@@ -13,8 +13,8 @@ use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Json, Result};
 
 use super::CallResult;
-use super::guard::within;
-use super::mutation::Mutation;
+use super::mutation::{Mutation, replay};
+use crate::guard::within;
 use crate::records::audit;
 use crate::records::idempotency::{Key, Record};
 
@@ -30,7 +30,7 @@ pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(CallR
             if let Some(record) = key.lock_and_find(&tx).await? {
                 transaction.commit().await?;
                 if !record.is_running() {
-                    return Ok((record.replay()?, "replayed"));
+                    return Ok((replay(record)?, "replayed"));
                 }
                 while key.find(&database.reader()).await?.is_some_and(|record| record.is_running()) {
                     tokio::time::sleep(POLL).await;

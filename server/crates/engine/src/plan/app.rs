@@ -9,7 +9,7 @@ use toolrack_core::server::registry::Factory;
 use toolrack_core::{Error, Spec, ToolSpec};
 
 use super::{Factories, PlannedPlugin, settings};
-use crate::pipeline::caught;
+use crate::guard::caught;
 use crate::store::Stores;
 
 #[derive(Clone)]

@@ -8,8 +8,8 @@ use toolrack_core::{Kind, ToolSpec, Verb};
 
 use super::{PlannedApp, names};
 use crate::IDEMPOTENCY_KEY;
-use crate::approvals::HELD_CALLS;
 use crate::catalogue::variables;
+use crate::records::HELD_CALLS;
 
 pub(super) fn all(config: &Config, apps: &[PlannedApp], problems: &mut Problems) {
     for app in apps {

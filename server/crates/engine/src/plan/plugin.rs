@@ -12,7 +12,7 @@ use toolrack_core::server::PluginParts;
 use toolrack_core::server::registry::Factory;
 use toolrack_core::{BoxFuture, Error, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
 
-use crate::pipeline::guarded;
+use crate::guard::guarded;
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 

@@ -1,17 +1,23 @@
 //! The audit trail: a row for each mutation and each decision.
 
-use chrono::{DateTime, NaiveDate, NaiveTime, SecondsFormat};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use toolrack_core::db::Tx;
-use toolrack_core::{Error, Result};
+use toolrack_core::db::{Db, Tx};
+use toolrack_core::{CallId, Result};
 
-use super::{Listing, Pager, now};
-use crate::{Failure, Request};
+use super::now;
+use crate::{CallerId, Surface};
+
+/// Who did something, and in which request.
+pub(crate) struct Actor<'a> {
+    pub(crate) request_id: CallId,
+    pub(crate) caller: &'a CallerId,
+    pub(crate) surface: Surface,
+}
 
 /// A row to write.
 pub(crate) struct Entry<'a> {
-    pub(crate) request: &'a Request,
+    pub(crate) actor: Actor<'a>,
     pub(crate) app: &'a str,
     pub(crate) tool: &'a str,
     /// JSON, with secrets masked.
@@ -24,16 +30,13 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     /// Returns the row's id.
     pub(crate) async fn write(self, tx: &Tx) -> Result<i64> {
-        let Self { request, app, tool, arguments, confinement, outcome, detail } = self;
+        let Self { actor, app, tool, arguments, confinement, outcome, detail } = self;
         let sql = "INSERT INTO toolrack_audit (at, request_id, caller, surface, app, tool, arguments, confinement, outcome, detail)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING id";
-        let (request_id, surface) = (request.id.to_string(), request.surface.as_str());
+        let (request_id, surface) = (actor.request_id.to_string(), actor.surface.as_str());
         let detail = detail.map(storable);
-        tx.one(
-            sql,
-            (now(), request_id, &request.caller.id, surface, app, tool, arguments, confinement, outcome, detail),
-        )
-        .await
+        tx.one(sql, (now(), request_id, actor.caller, surface, app, tool, arguments, confinement, outcome, detail))
+            .await
     }
 }
 
@@ -79,74 +82,23 @@ pub struct AuditRow {
     pub detail: Option<String>,
 }
 
-/// Which rows to list. Each field that is set must match.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct AuditFilter {
-    /// One app.
-    pub app: Option<String>,
-    /// One tool.
-    pub tool: Option<String>,
-    /// One caller.
-    pub caller: Option<String>,
-    /// One outcome.
-    pub outcome: Option<String>,
-    /// Rows at or after a date or an RFC 3339 time.
-    pub since: Option<String>,
-    /// The most rows to return.
-    pub limit: Option<u32>,
-    /// The `next` of the page before.
-    pub cursor: Option<String>,
+/// Which rows of one app to read. An empty text matches all.
+pub(crate) struct Selection<'a> {
+    pub(crate) app: &'a str,
+    pub(crate) confinement: &'a str,
+    pub(crate) tool: &'a str,
+    pub(crate) caller: &'a str,
+    pub(crate) outcome: &'a str,
+    pub(crate) since: &'a str,
 }
 
-impl Request {
-    /// The trail of the apps that the caller may approve for, newest first.
-    pub async fn audit(&self, filter: AuditFilter) -> Result<Listing<AuditRow>, Failure> {
-        self.audit_rows(filter).await.map_err(|failure| self.conceal(failure))
-    }
-
-    async fn audit_rows(&self, filter: AuditFilter) -> Result<Listing<AuditRow>, Failure> {
-        const OUTCOMES: [&str; 6] = ["ok", "failed", "unknown", "held", "approved", "rejected"];
-        const SQL: &str =
-            "SELECT id, at, request_id, caller, surface, app, tool, arguments, outcome, detail FROM toolrack_audit
-                           WHERE app = $1 AND id <= $2 AND $3 IN ('', confinement) AND $4 IN ('', tool)
-                             AND $5 IN ('', caller) AND $6 IN ('', outcome) AND at >= $7
-                           ORDER BY id DESC LIMIT $8";
-        let apps = self.apps_to_approve(filter.app.as_deref())?;
-        let since = filter.since.as_deref().map(timestamp).transpose()?.unwrap_or_default();
-        let [tool, caller, outcome] = [filter.tool, filter.caller, filter.outcome].map(Option::unwrap_or_default);
-        if !outcome.is_empty() && !OUTCOMES.contains(&outcome.as_str()) {
-            return Err(Error::invalid(format!("`outcome` must be one of {}.", OUTCOMES.join(", "))).into());
-        }
-        let mut pager = Pager::new(filter.limit, filter.cursor.as_deref())?;
-        for app in apps {
-            let Some(store) = &app.state.store else { continue };
-            if super::exist(&store.database).await? {
-                let confinement = self.approver_confinement(app)?;
-                let parameters = (
-                    &app.name,
-                    pager.up_to(&app.name),
-                    confinement,
-                    &tool,
-                    &caller,
-                    &outcome,
-                    &since,
-                    pager.to_fetch(),
-                );
-                let rows: Vec<AuditRow> = store.database.reader().all(SQL, parameters).await?;
-                pager.add(&app.name, rows.into_iter().map(|row| (row.id, row.at.clone(), row)));
-            }
-        }
-        Ok(pager.finish())
-    }
-}
-
-fn timestamp(text: &str) -> Result<String> {
-    let time = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
-    let time = time.or_else(|_| text.parse::<NaiveDate>().map(|date| date.and_time(NaiveTime::MIN).and_utc()));
-    time.map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true)).map_err(|_| {
-        Error::invalid("`since` must be a date such as 2026-10-12, or a time such as 2026-10-12T09:00:00Z.")
-    })
+pub(crate) async fn list(db: &Db, selection: Selection<'_>, up_to: i64, limit: u32) -> Result<Vec<AuditRow>> {
+    let Selection { app, confinement, tool, caller, outcome, since } = selection;
+    let sql = "SELECT id, at, request_id, caller, surface, app, tool, arguments, outcome, detail FROM toolrack_audit
+               WHERE app = $1 AND id <= $2 AND $3 IN ('', confinement) AND $4 IN ('', tool)
+                 AND $5 IN ('', caller) AND $6 IN ('', outcome) AND at >= $7
+               ORDER BY id DESC LIMIT $8";
+    db.all(sql, (app, up_to, confinement, tool, caller, outcome, since, limit)).await
 }
 
 /// Reads a column that holds JSON.

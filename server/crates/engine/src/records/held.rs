@@ -2,15 +2,15 @@
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::inbox::{Filter, Status};
 use toolrack_core::{Error, Object, Result};
 
 use super::audit::{json_text, storable};
-use super::{canonical, digest, from_now, now};
+use super::{canonical, from_now, now};
+use crate::CallerId;
 use crate::caller::StoredCaller;
-use crate::pipeline::mutation::Mutation;
 
 const PENDING_FOR: TimeDelta = TimeDelta::days(7);
 /// How long the outcome can be looked up. The audit trail keeps it for good.
@@ -61,16 +61,27 @@ impl Held {
     }
 }
 
+/// A call to hold.
+pub(crate) struct NewHold<'a> {
+    pub(crate) app: &'a str,
+    pub(crate) tool: &'a str,
+    pub(crate) caller: &'a CallerId,
+    /// JSON, with secrets masked.
+    pub(crate) arguments: String,
+    pub(crate) context: &'a Object,
+    pub(crate) confinement: String,
+    /// A hash of all that makes two holds equal.
+    pub(crate) fingerprint: String,
+    pub(crate) call: StoredCall,
+}
+
 /// Holds a call, or finds an equal one that is still pending. Returns its number.
-pub(crate) async fn add(tx: &Tx, mutation: &Mutation) -> Result<i64> {
-    let Mutation { request, tool, arguments, context, .. } = mutation;
-    let (caller, spec) = (&request.caller, &tool.spec);
-    let fingerprint =
-        hex::encode(digest(json!([tool.app, spec.service, spec.name, mutation.meant_arguments(), context])));
-    tx.lock(&format!("toolrack:holds:{}", caller.id)).await?;
+pub(crate) async fn add(tx: &Tx, hold: NewHold<'_>) -> Result<i64> {
+    let NewHold { app, tool, caller, arguments, context, confinement, fingerprint, call } = hold;
+    tx.lock(&format!("toolrack:holds:{caller}")).await?;
     let sql = "SELECT COUNT(*), MAX(CASE WHEN fingerprint = $2 THEN id END) FROM toolrack_held
                WHERE caller = $1 AND status = 'pending_approval' AND expires_at > $3";
-    match tx.one::<(i64, Option<i64>)>(sql, (&caller.id, &fingerprint, now())).await? {
+    match tx.one::<(i64, Option<i64>)>(sql, (caller, &fingerprint, now())).await? {
         (_, Some(equal)) => return Ok(equal),
         (PENDING_FOR_EACH_CALLER.., None) => {
             return Err(Error::unavailable(format!(
@@ -79,30 +90,12 @@ pub(crate) async fn add(tx: &Tx, mutation: &Mutation) -> Result<i64> {
         }
         _ => {}
     }
-    let sealed =
-        StoredCall { caller: StoredCaller::new(caller), service: spec.service.clone(), arguments: arguments.clone() };
     let sql = "INSERT INTO toolrack_held (app, tool, caller, arguments, context, confinement, fingerprint, sealed,
                                           created_at, expires_at, status)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'pending_approval') RETURNING id";
-    let (shown, sealed) = (mutation.shown_arguments(), serde_json::to_string(&sealed)?);
-    let confinement = tool.callable.state.context.confinement(context);
-    let context = canonical(context.clone().into());
-    tx.one(
-        sql,
-        (
-            &tool.app,
-            &spec.name,
-            &caller.id,
-            shown,
-            context,
-            confinement,
-            fingerprint,
-            sealed,
-            now(),
-            from_now(PENDING_FOR),
-        ),
-    )
-    .await
+    let (context, call) = (canonical(context.clone().into()), serde_json::to_string(&call)?);
+    let expires_at = from_now(PENDING_FOR);
+    tx.one(sql, (app, tool, caller, arguments, context, confinement, fingerprint, call, now(), expires_at)).await
 }
 
 pub(crate) async fn find(db: &Db, id: i64) -> Result<Option<Held>> {

@@ -3,15 +3,11 @@
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use serde_json::json;
-use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::{CallId, Error, Result};
 
 use super::{digest, from_now, now};
-use crate::CallResult;
-use crate::pipeline::mutation::Mutation;
-use crate::pipeline::outside::cut_off;
 
 /// A day, and an hour for clocks that differ between replicas.
 const LIFETIME: TimeDelta = TimeDelta::hours(25);
@@ -37,17 +33,14 @@ pub(crate) enum Record {
 }
 
 impl Key {
-    pub(crate) fn of(mutation: &Mutation) -> Option<Self> {
-        let key = mutation.idempotency_key.as_ref()?;
-        let (tool, spec) = (&mutation.tool, &mutation.tool.spec);
-        let id = digest(json!([mutation.request.caller.id, mutation.context, tool.app, spec.service, spec.name, key]));
-        Some(Self { id: hex::encode(id), fingerprint: hex::encode(digest(json!([key, mutation.meant_arguments()]))) })
+    pub(crate) fn new(id: Value, arguments: Value) -> Self {
+        Self { id: digest(id), fingerprint: digest(arguments) }
     }
 
     /// The same for every retry of this call.
     pub(crate) fn call_id(&self) -> CallId {
         let hash = digest(json!([self.id, self.fingerprint]));
-        CallId(hash[..16].iter().fold(0, |id, byte| id << 8 | u128::from(*byte)))
+        CallId(u128::from_str_radix(&hash[..32], 16).expect("a digest is hexadecimal"))
     }
 
     /// Waits for any other call with this key, then finds its record.
@@ -92,13 +85,6 @@ impl Key {
 }
 
 impl Record {
-    pub(crate) fn of(reply: &CallResult) -> Self {
-        match reply {
-            CallResult::Value(value) => Self::Value(value.get().into()),
-            CallResult::Held { approval_id } => Self::Held(approval_id.clone()),
-        }
-    }
-
     /// A call that may run for this long yet. Zero marks one that is known to be cut off.
     pub(crate) fn started(remaining: Duration) -> Self {
         let wait = if remaining.is_zero() { remaining } else { remaining + TIME_TO_SETTLE };
@@ -107,14 +93,6 @@ impl Record {
 
     pub(crate) fn is_running(&self) -> bool {
         matches!(self, Self::Started(deadline) if *deadline > now())
-    }
-
-    pub(crate) fn replay(self) -> Result<CallResult> {
-        match self {
-            Self::Value(value) => Ok(CallResult::Value(RawValue::from_string(value)?)),
-            Self::Held(approval_id) => Ok(CallResult::Held { approval_id }),
-            Self::Started(_) => Err(cut_off("")),
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The framework's own tables, which live in each app's database.
 
+mod approval_id;
 pub(crate) mod audit;
 pub(crate) mod held;
 pub(crate) mod idempotency;
@@ -13,7 +14,8 @@ use toolrack_core::Result;
 use toolrack_core::db::Schema;
 use toolrack_db::Database;
 
-pub use audit::{AuditFilter, AuditRow};
+pub(crate) use approval_id::{ApprovalId, HELD_CALLS};
+pub use audit::AuditRow;
 pub use listing::Listing;
 pub(crate) use listing::Pager;
 
@@ -79,6 +81,7 @@ pub(crate) fn canonical(mut value: Value) -> String {
     value.to_string()
 }
 
-fn digest(value: Value) -> [u8; 32] {
-    Sha256::digest(canonical(value)).into()
+/// A hash of [`canonical`] JSON, in hexadecimal.
+pub(crate) fn digest(value: Value) -> String {
+    hex::encode(Sha256::digest(canonical(value)))
 }

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use toolrack_core::inbox::{Status, Verdict};
-use toolrack_engine::{ApprovalFilter, AuditFilter, Surface};
+use toolrack_engine::{ApprovalFilter, Approvals, Audit, AuditFilter, Surface};
 
 use crate::rig::{Rig, assert_fails, call, keys};
 
@@ -20,7 +20,7 @@ async fn hold(rig: &Rig, who: &str, tool: &str, arguments: Value) -> String {
 }
 
 async fn inbox(rig: &Rig, who: &str) -> Vec<String> {
-    let page = rig.from(who).approvals(ApprovalFilter::default()).await.unwrap();
+    let page = Approvals::of(&rig.from(who)).list(ApprovalFilter::default()).await.unwrap();
     page.items.into_iter().map(|approval| approval.id).collect()
 }
 
@@ -32,9 +32,9 @@ async fn fifty_approvals_run_a_held_call_once() {
         assert_eq!(hold(&rig, "bot", tool, arguments).await, id, "equal holds merge");
         assert_eq!(inbox(&rig, "boss").await, [id.as_str()]);
         let boss = rig.from("boss");
-        let decisions = join_all((0..50).map(|_| boss.decide(&id, Verdict::Approve))).await;
+        let decisions = join_all((0..50).map(|_| Approvals::of(&boss).decide(&id, Verdict::Approve))).await;
         assert_eq!(decisions.iter().filter(|decision| decision.is_ok()).count(), 1);
-        let seen = rig.from("bot").approval(&id).await.unwrap();
+        let seen = Approvals::of(&rig.from("bot")).get(&id).await.unwrap();
         assert_eq!((seen.status, seen.decided_by.as_deref()), (Status::Approved, Some("key:boss")));
         assert!(seen.result.unwrap().as_str().unwrap().starts_with("receipt"));
     }
@@ -46,12 +46,12 @@ async fn fifty_approvals_run_a_held_call_once() {
 async fn no_requester_model_or_stranger_decides() {
     let rig = start().await;
     let id = hold(&rig, "bot", "deposit", json!({ "amount": 5 })).await;
-    assert_fails(rig.from("bot").decide(&id, Verdict::Approve).await, "someone else must decide");
-    assert_fails(rig.from("local").decide(&id, Verdict::Approve).await, "bank:approve");
-    assert_fails(rig.from("local").approval(&id).await, "There is no approval");
+    assert_fails(Approvals::of(&rig.from("bot")).decide(&id, Verdict::Approve).await, "someone else must decide");
+    assert_fails(Approvals::of(&rig.from("local")).decide(&id, Verdict::Approve).await, "bank:approve");
+    assert_fails(Approvals::of(&rig.from("local")).get(&id).await, "There is no approval");
     let mut over_mcp = rig.from("boss");
     over_mcp.surface = Surface::Mcp;
-    assert_fails(over_mcp.decide(&id, Verdict::Approve).await, "A person decides");
+    assert_fails(Approvals::of(&over_mcp).decide(&id, Verdict::Approve).await, "A person decides");
     assert_eq!(rig.balance().await, 0);
 }
 
@@ -59,21 +59,24 @@ async fn no_requester_model_or_stranger_decides() {
 async fn a_rejection_takes_a_reason_and_erases_secrets() {
     let rig = start().await;
     let id = hold(&rig, "bot", "deposit", json!({ "amount": 5, "_card": { "pin": "hunter2" } })).await;
-    assert_fails(rig.from("boss").decide(&id, Verdict::Reject { reason: "  ".into() }).await, "needs a `reason`");
-    rig.from("boss").decide(&id, Verdict::Reject { reason: "Too much".into() }).await.unwrap();
-    let seen = rig.from("bot").approval(&id).await.unwrap();
+    assert_fails(
+        Approvals::of(&rig.from("boss")).decide(&id, Verdict::Reject { reason: "  ".into() }).await,
+        "needs a `reason`",
+    );
+    Approvals::of(&rig.from("boss")).decide(&id, Verdict::Reject { reason: "Too much".into() }).await.unwrap();
+    let seen = Approvals::of(&rig.from("bot")).get(&id).await.unwrap();
     assert_eq!((seen.status, seen.reason.as_deref()), (Status::Rejected, Some("Too much")));
     assert_eq!(seen.arguments["_card"]["pin"], "********");
     assert_eq!(rig.count("toolrack_held WHERE sealed IS NOT NULL OR fingerprint <> ''").await, 0);
-    assert_fails(rig.from("boss").decide(&id, Verdict::Approve).await, "already rejected");
+    assert_fails(Approvals::of(&rig.from("boss")).decide(&id, Verdict::Approve).await, "already rejected");
 }
 
 #[tokio::test]
 async fn an_approved_call_that_fails_tells_both_sides() {
     let rig = start().await;
     let id = hold(&rig, "bot", "deposit", json!({ "amount": 5, "then": "refuse" })).await;
-    assert_fails(rig.from("boss").decide(&id, Verdict::Approve).await, "frozen");
-    let seen = rig.from("bot").approval(&id).await.unwrap();
+    assert_fails(Approvals::of(&rig.from("boss")).decide(&id, Verdict::Approve).await, "frozen");
+    let seen = Approvals::of(&rig.from("bot")).get(&id).await.unwrap();
     assert_eq!((seen.status, seen.error.as_deref()), (Status::Failed, Some("The account is frozen.")));
     assert_eq!(rig.balance().await, 0);
     assert_eq!(rig.outcomes().await, ["held", "approved", "failed"]);
@@ -93,11 +96,11 @@ async fn a_held_call_runs_only_if_its_requester_still_may() {
         (format!("context.branch.claim = 'branch'\n{both}"), "requires a context value"),
     ] {
         rig.reload(&config).await;
-        assert_fails(rig.from("operator").decide(&id, Verdict::Approve).await, text);
+        assert_fails(Approvals::of(&rig.from("operator")).decide(&id, Verdict::Approve).await, text);
     }
     assert_eq!(rig.balance().await, 0);
     rig.reload(&both).await;
-    rig.from("operator").decide(&id, Verdict::Approve).await.unwrap();
+    Approvals::of(&rig.from("operator")).decide(&id, Verdict::Approve).await.unwrap();
     assert_eq!(rig.balance().await, 5);
 }
 
@@ -107,7 +110,7 @@ async fn holds_are_capped_and_expire() {
     let holds = join_all((0..100).map(|amount| hold(&rig, "bot", "deposit", json!({ "amount": amount })))).await;
     assert_fails(call(rig.from("bot"), "deposit", json!({ "amount": 100 })).await, "which is the limit");
     rig.execute("UPDATE toolrack_held SET expires_at = '2020-01-01T00:00:00.000Z'").await;
-    assert_fails(rig.from("boss").decide(&holds[0], Verdict::Approve).await, "has expired");
+    assert_fails(Approvals::of(&rig.from("boss")).decide(&holds[0], Verdict::Approve).await, "has expired");
     let fresh = hold(&rig, "bot", "deposit", json!({ "amount": 0 })).await;
     assert_eq!(inbox(&rig, "boss").await, [fresh]);
 }
@@ -121,7 +124,7 @@ async fn a_confined_approver_sees_only_its_own_part() {
     let south = hold(&rig, "south", "deposit", json!({ "amount": 2 })).await;
     assert_eq!(inbox(&rig, "south").await, [south.as_str()]);
     assert_eq!(inbox(&rig, "staff").await, [south, north.clone()]);
-    assert_fails(rig.from("south").decide(&north, Verdict::Approve).await, "There is no approval");
-    let trail = rig.from("south").audit(AuditFilter::default()).await.unwrap().items;
+    assert_fails(Approvals::of(&rig.from("south")).decide(&north, Verdict::Approve).await, "There is no approval");
+    let trail = Audit::of(&rig.from("south")).list(AuditFilter::default()).await.unwrap().items;
     assert_eq!(trail.iter().map(|row| row.caller.as_str()).collect::<Vec<_>>(), ["key:south"]);
 }

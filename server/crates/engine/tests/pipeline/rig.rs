@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolrack_config::{Draft, Problems};
 use toolrack_core::server::registry::linked;
 use toolrack_db::testing::Scratch;
-use toolrack_engine::{AuditFilter, CallResult, Caller, Failure, Options, Rack, Request, Surface};
+use toolrack_engine::{Audit, AuditFilter, CallResult, Caller, Failure, Options, Rack, Request, Surface};
 
 use crate::bank::{World, world};
 
@@ -65,8 +65,10 @@ impl Rig {
 
     /// The outcome of each audit row, oldest first.
     pub(crate) async fn outcomes(&self) -> Vec<String> {
-        let rows =
-            self.from("operator").audit(AuditFilter { limit: Some(500), ..AuditFilter::default() }).await.unwrap();
+        let rows = Audit::of(&self.from("operator"))
+            .list(AuditFilter { limit: Some(500), ..AuditFilter::default() })
+            .await
+            .unwrap();
         rows.items.into_iter().rev().map(|row| row.outcome).collect()
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::json;
 use toolrack_core::ErrorKind;
-use toolrack_engine::{AuditFilter, Failure};
+use toolrack_engine::{Audit, AuditFilter, Failure};
 
 use crate::rig::{Rig, assert_fails, call, keys};
 
@@ -128,7 +128,7 @@ async fn the_audit_trail_masks_secrets_filters_and_pages() {
     let (mut amounts, mut cursor) = (Vec::new(), None);
     loop {
         let filter = AuditFilter { tool: Some("deposit".into()), limit: Some(2), cursor, ..AuditFilter::default() };
-        let page = rig.from("operator").audit(filter).await.unwrap();
+        let page = Audit::of(&rig.from("operator")).list(filter).await.unwrap();
         for row in page.items {
             assert_eq!((&*row.caller, &*row.surface, &*row.app), ("local", "rest", "bank"));
             assert_eq!(row.arguments["_card"], json!({ "pin": "********" }));
@@ -141,8 +141,8 @@ async fn the_audit_trail_masks_secrets_filters_and_pages() {
     }
     assert_eq!(amounts, [5, 4, 3, 2, 1]);
     let future = AuditFilter { since: Some("2999-01-01".into()), ..AuditFilter::default() };
-    assert!(rig.from("operator").audit(future).await.unwrap().items.is_empty());
-    assert_fails(rig.from("local").audit(AuditFilter::default()).await, "bank:approve");
+    assert!(Audit::of(&rig.from("operator")).list(future).await.unwrap().items.is_empty());
+    assert_fails(Audit::of(&rig.from("local")).list(AuditFilter::default()).await, "bank:approve");
 }
 
 #[tokio::test]

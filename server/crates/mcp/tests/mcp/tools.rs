@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolrack_core::inbox::Verdict;
 use toolrack_core::schema::host_problems;
-use toolrack_engine::{Caller, Request, Surface};
+use toolrack_engine::{Approvals, Caller, Request, Surface};
 
 use crate::server::{KEYS, Server, call};
 
@@ -65,7 +65,7 @@ async fn a_held_call_fits_its_schema_and_get_approval_tells_its_outcome() {
     assert_eq!(structured(&server, "get_approval", id.clone()).await["status"], "pending_approval");
 
     let operator = Request::new(server.rack.instance(), Caller::operator("ada").into(), Surface::Cli);
-    operator.decide(held["approval_id"].as_str().unwrap(), Verdict::Approve).await.unwrap();
+    Approvals::of(&operator).decide(held["approval_id"].as_str().unwrap(), Verdict::Approve).await.unwrap();
     let outcome = structured(&server, "get_approval", id).await;
     assert_eq!((&outcome["status"], &outcome["result"]), (&json!("approved"), &json!({ "status": 1 })));
 }

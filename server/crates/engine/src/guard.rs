@@ -12,7 +12,7 @@ pub(crate) async fn guarded<T>(limit: Duration, work: impl Future<Output = Resul
 }
 
 /// As [`guarded`], with `None` for an overrun.
-pub(super) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
+pub(crate) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Option<Result<T>> {
     let outcome = tokio::time::timeout(limit, AssertUnwindSafe(work).catch_unwind()).await.ok()?;
     Some(outcome.unwrap_or_else(|panic| Err(Error::panicked(panic))))
 }
@@ -22,7 +22,7 @@ pub(crate) fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).map_err(Error::panicked)?
 }
 
-pub(super) fn overrun(limit: Duration) -> Error {
+pub(crate) fn overrun(limit: Duration) -> Error {
     Error::unavailable(format!(
         "The call took longer than {} s (limits.timeout_seconds) and was stopped; it changed nothing. \
          Ask for less, or try again.",

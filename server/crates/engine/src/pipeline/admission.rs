@@ -1,0 +1,122 @@
+//! Decides whether a call may run, before anything has happened.
+//!
+//! Tools, compose batches, resources, prompts and approved calls all pass [`STAGES`]. To add a
+//! check, add a [`Stage`] and give it its place in that list.
+
+use toolrack_core::{Object, Result, Tool};
+
+use crate::catalogue::Callable;
+use crate::guard::caught;
+use crate::{Failure, IDEMPOTENCY_KEY, Request, ToolEntry};
+
+/// In the order that they run. What costs little and reveals nothing comes first.
+const STAGES: [Stage; 5] = [Stage::Scopes, Stage::RateLimit, Stage::Context, Stage::Arguments, Stage::HandlerCheck];
+
+/// One check of admission.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// The caller has every scope that the call needs.
+    Scopes,
+    /// The caller is within `limits.calls_per_minute`.
+    RateLimit,
+    /// The caller has the context values that the handler reads.
+    Context,
+    /// The arguments fit the schema. Defaults are filled in.
+    Arguments,
+    /// [`Tool::check`] accepts them.
+    HandlerCheck,
+}
+
+/// How calls come to be admitted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// One call, which runs at once.
+    Single,
+    /// Calls that must all be sound before any runs.
+    Batch,
+    /// A completion, whose arguments are still being typed.
+    Completion,
+    /// A held call that was approved. It was counted when it was made, and brings its context.
+    Approval,
+}
+
+/// A call that asks to be admitted. The stages fill in its context and complete its arguments.
+pub(crate) struct Candidate<'a> {
+    pub(super) callable: &'a Callable,
+    /// The handler, if this is a tool, and whether it writes.
+    tool: Option<(&'a dyn Tool, bool)>,
+    pub(crate) arguments: Object,
+    pub(crate) context: Object,
+    pub(super) idempotency_key: Option<String>,
+}
+
+/// Which stage refused which call, and why.
+pub(crate) struct Refusal {
+    pub(crate) stage: Stage,
+    pub(super) index: usize,
+    pub(crate) failure: Failure,
+}
+
+/// Takes every call through one stage before the next, so a batch is refused as its worst call would be.
+pub(crate) fn admit(request: &Request, origin: Origin, calls: &mut [Candidate<'_>]) -> Result<(), Refusal> {
+    let count = calls.len();
+    for stage in STAGES {
+        for (index, call) in calls.iter_mut().enumerate() {
+            let outcome = match stage {
+                Stage::Scopes => call.check_scopes(request),
+                // The first call counts for all, so that they count together or not at all.
+                Stage::RateLimit if index > 0 || origin == Origin::Approval => Ok(()),
+                Stage::RateLimit => request.count_calls(count),
+                Stage::Context => call.resolve_context(request, origin),
+                Stage::Arguments if origin == Origin::Completion => Ok(()),
+                Stage::Arguments => call.conform_arguments(),
+                Stage::HandlerCheck => call.ask_handler(origin),
+            };
+            outcome.map_err(|failure| Refusal { stage, index, failure })?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a> Candidate<'a> {
+    pub(super) fn new(callable: &'a Callable, arguments: Object) -> Self {
+        Self { callable, tool: None, arguments, context: Object::new(), idempotency_key: None }
+    }
+
+    pub(crate) fn of_tool(tool: &'a ToolEntry, arguments: Object) -> Self {
+        Self { tool: Some((&*tool.handler, tool.spec.kind.writes())), ..Self::new(&tool.callable, arguments) }
+    }
+
+    fn check_scopes(&self, request: &Request) -> Result<(), Failure> {
+        let scopes = &self.callable.scopes;
+        if request.caller.has_all(scopes) { Ok(()) } else { Err(Failure::Scopes(scopes.clone())) }
+    }
+
+    fn resolve_context(&mut self, request: &Request, origin: Origin) -> Result<(), Failure> {
+        let (rules, wanted) = (&self.callable.state.context, &self.callable.context);
+        match origin {
+            Origin::Approval => rules.check_complete(wanted, &self.context)?,
+            _ => self.context = rules.resolve(wanted, request.credentials())?,
+        }
+        Ok(())
+    }
+
+    fn conform_arguments(&mut self) -> Result<(), Failure> {
+        self.arguments = self.callable.input.admit(std::mem::take(&mut self.arguments))?;
+        if let Some((_, true)) = self.tool {
+            let key = self.arguments.shift_remove(IDEMPOTENCY_KEY);
+            self.idempotency_key = key.and_then(|key| serde_json::from_value(key).ok());
+        }
+        Ok(())
+    }
+
+    fn ask_handler(&self, origin: Origin) -> Result<(), Failure> {
+        match self.tool {
+            // A query that runs at once, and alone, gains nothing from an early check.
+            Some((handler, writes)) if writes || origin == Origin::Batch => {
+                Ok(caught(|| handler.check(&self.arguments))?)
+            }
+            _ => Ok(()),
+        }
+    }
+}
