@@ -21,6 +21,7 @@ mod revocation;
 mod samples;
 mod serving;
 mod sql_tools;
+mod sqlite;
 mod start_up;
 mod tls_proxy;
 mod tokens;

@@ -132,7 +132,6 @@ impl Database {
     /// Closes the idle connections. A SQLite file takes no more writes, and its log is folded in,
     /// so that the file alone holds everything.
     pub async fn close(&self) {
-        // Only the last connection to close removes the log, and only if it may write.
         self.0.reader.close().await;
         match &self.0.writer {
             Some(Writer::Sqlite(writer)) => writer.close().await,

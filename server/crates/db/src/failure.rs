@@ -2,27 +2,23 @@
 
 use std::fmt::Display;
 
-use toolrack_core::Error;
+use toolrack_core::{ConstraintKind, Error, Violation};
 
 use crate::statement::RESULT_BYTES;
 
-/// The kind of rule that a write broke.
-pub(crate) enum Constraint {
-    Unique,
-    Reference,
-    Other,
-}
-
 /// The database's own words may quote SQL and values, so only the log gets them.
-pub(crate) fn violated(constraint: Constraint, cause: impl Display) -> Error {
+pub(crate) fn violated(violation: Violation, cause: impl Display) -> Error {
     tracing::debug!(%cause, "a write broke a constraint");
-    Error::conflict(match constraint {
-        Constraint::Unique => "A record with the same unique value already exists. Use that record, or another value.",
-        Constraint::Reference => {
+    let error = Error::conflict(match violation.kind {
+        ConstraintKind::Unique => {
+            "A record with the same unique value already exists. Use that record, or another value."
+        }
+        ConstraintKind::ForeignKey => {
             "The change refers to a record that does not exist, or removes one that others refer to. Check the ids."
         }
-        Constraint::Other => "The change breaks a rule of the database, such as a required value. Check the arguments.",
-    })
+        _ => "The change breaks a rule of the database, such as a required value. Check the arguments.",
+    });
+    error.with_violation(violation)
 }
 
 pub(crate) fn busy() -> Error {

@@ -16,7 +16,6 @@ mod location;
 mod migrate;
 #[cfg(feature = "postgres")]
 mod postgres;
-mod queue;
 mod reader;
 mod seed;
 mod slots;

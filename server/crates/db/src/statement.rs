@@ -12,7 +12,7 @@ pub(crate) const CACHED_STATEMENTS: usize = 2048;
 pub(crate) const RESULT_BYTES: usize = 64 << 20;
 
 /// What a statement gave.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct QueryResult {
     pub(crate) rows: Rows,
     /// The rows that it changed or, if it only reads, returned.
@@ -38,7 +38,7 @@ impl Cells {
 }
 
 /// The bytes that a value takes in memory.
-fn memory(value: &Value) -> usize {
+pub(crate) fn memory(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::Text(text) | Value::Decimal(text) | Value::Json(text) => text.len(),

@@ -3,9 +3,9 @@
 use std::fmt::{self, Display};
 
 use tokio_postgres::error::{DbError, Severity, SqlState};
-use toolrack_core::Error;
+use toolrack_core::{ConstraintKind, Error, Violation};
 
-use crate::failure::{self, Constraint};
+use crate::failure;
 
 /// Why a request gave no result.
 pub(super) enum Fault {
@@ -68,9 +68,13 @@ impl Fault {
         };
         // The codes are those of appendix A of the PostgreSQL manual.
         match error.code().code() {
-            "23505" => failure::violated(Constraint::Unique, &self),
-            "23503" | "23001" => failure::violated(Constraint::Reference, &self),
-            code if code.starts_with("23") => failure::violated(Constraint::Other, &self),
+            "23505" => failure::violated(Violation { kind: ConstraintKind::Unique, ..Violation::default() }, &self),
+            "23503" | "23001" => {
+                failure::violated(Violation { kind: ConstraintKind::ForeignKey, ..Violation::default() }, &self)
+            }
+            code if code.starts_with("23") => {
+                failure::violated(Violation { kind: ConstraintKind::Other, ..Violation::default() }, &self)
+            }
             // Too long, out of range, or not a date or a number.
             "22001" | "22003" | "22007" | "22008" | "22P02" => {
                 tracing::debug!(cause = %self, "a value does not fit its type");

@@ -4,11 +4,18 @@ use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-/// SQLite asks whether to go on after this many of its instructions: some tens of microseconds.
-pub(super) const INSTRUCTIONS_PER_CHECK: i32 = 250;
+/// SQLite asks whether to go on after this many of its instructions.
+pub(super) const INSTRUCTIONS_PER_CHECK: i32 = 100;
 
 /// How long a read may hold up the other calls on an async thread.
-pub(super) const INLINE: Duration = Duration::from_millis(1);
+const INLINE_TIME: Duration = Duration::from_millis(1);
+
+/// The largest value that a statement may read or make on an async thread. A function is one
+/// instruction, and the time of some grows with the square of their arguments' size.
+pub(super) const INLINE_BYTES: usize = 4096;
+
+/// The longest pattern for `LIKE` or `GLOB` on an async thread.
+pub(super) const INLINE_PATTERN_BYTES: usize = 128;
 
 /// How often to try a lock that another program holds. A busy writer lets go only for moments, so
 /// backing off would starve.
@@ -16,24 +23,26 @@ pub(super) const LOCK_RETRY: Duration = Duration::from_millis(1);
 
 /// How long a slow read runs before it offers its core to others. A low priority alone would leave
 /// it a whole time slice, which is milliseconds.
-const STINT: Duration = Duration::from_micros(200);
+const YIELD_INTERVAL: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
 pub(super) struct Budget {
+    /// Whether the limits on the size of values hold too.
+    pub(super) is_inline: bool,
     /// `None` is no limit.
     time: Option<Duration>,
     busy_timeout: Duration,
     abandoned: Option<CancellationToken>,
     /// Set at the first check, so that a short statement never reads the clock.
     started: Option<Instant>,
-    /// When, from its start, it next gives way. `None` if it never does.
-    gives_way_at: Option<Duration>,
+    /// When, from its start, it next yields. `None` if it never does.
+    yields_at: Option<Duration>,
 }
 
 impl Budget {
-    /// For an async thread, which never waits for a lock.
-    pub(super) fn inline(time: Option<Duration>) -> Self {
-        Self { time, ..Self::default() }
+    /// For a read on an async thread, which never waits for a lock.
+    pub(super) fn inline() -> Self {
+        Self { is_inline: true, time: Some(INLINE_TIME), ..Self::default() }
     }
 
     /// For a thread that may block.
@@ -45,17 +54,19 @@ impl Budget {
         Self { time, busy_timeout, abandoned, ..Self::default() }
     }
 
-    pub(super) fn giving_way(self) -> Self {
-        Self { gives_way_at: Some(STINT), ..self }
+    pub(super) fn yielding(self) -> Self {
+        Self { yields_at: Some(YIELD_INTERVAL), ..self }
     }
 
     /// SQLite's progress handler.
     pub(super) fn is_spent(&mut self) -> bool {
-        if self.gives_way_at.is_some_and(|due| self.elapsed() > due) {
+        let Some(time) = self.time else { return self.is_abandoned() };
+        let elapsed = self.elapsed();
+        if self.yields_at.is_some_and(|due| elapsed > due) {
             std::thread::yield_now();
-            self.gives_way_at = Some(self.elapsed() + STINT);
+            self.yields_at = Some(self.elapsed() + YIELD_INTERVAL);
         }
-        self.is_abandoned() || self.time.is_some_and(|time| self.elapsed() > time)
+        elapsed > time || self.is_abandoned()
     }
 
     /// SQLite's busy handler: pauses and returns true if the lock is worth another try.

@@ -4,18 +4,25 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::config::DbConfig;
-use rusqlite::limits::Limit;
 use rusqlite::{ErrorCode, OpenFlags, ffi};
 
 use super::Connection;
 use super::budget::Budget;
+use super::checkpoint::LOG_BYTES;
 use super::errors::code;
-use crate::statement::{CACHED_STATEMENTS, RESULT_BYTES};
+use super::file::with_ending;
+use super::guard::Guard;
+use crate::statement::CACHED_STATEMENTS;
+
+/// The most memory that SQLite may take in the whole process. The limit on one value is not enough,
+/// since a statement can make thousands.
+const HEAP_BYTES: u64 = 1 << 30;
 
 impl Connection {
-    pub(super) fn open_writer(path: &Path, busy_timeout: Duration) -> rusqlite::Result<Self> {
-        let connection =
-            connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, busy_timeout)?;
+    pub(super) fn open_writer(path: &Path, busy_timeout: Duration, create: bool) -> rusqlite::Result<Self> {
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, create);
+        let connection = connect(path, flags, busy_timeout)?;
         let raw = connection.trusted();
         // SQLite quietly opens for reading a file that it may not write.
         if raw.is_readonly("main")? {
@@ -33,10 +40,12 @@ impl Connection {
             return Err(failure(ffi::SQLITE_CANTOPEN, "its file system does not support a write-ahead log"));
         }
         // On macOS only `fullfsync` reaches the disk. The size limit trims the log after a bulk write.
-        raw.execute_batch(
+        raw.execute_batch(&format!(
             "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON; \
-             PRAGMA journal_size_limit = 16777216",
-        )?;
+             PRAGMA journal_size_limit = {LOG_BYTES}"
+        ))?;
+        // This leaves no busy timeout in force: from now on a lock is awaited, not blocked on.
+        connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
         Ok(connection)
     }
 
@@ -65,15 +74,12 @@ impl Connection {
 fn connect(path: &Path, flags: OpenFlags, busy_timeout: Duration) -> rusqlite::Result<Connection> {
     let raw = rusqlite::Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     raw.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-    raw.set_limit(Limit::SQLITE_LIMIT_LENGTH, RESULT_BYTES as i32)?;
     raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     // Or SQLite would compile a statement again whenever the value for a LIMIT or a LIKE is bound.
     raw.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    // Or a misspelt "column" would be read as a string.
-    raw.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     let connection = Connection::new(raw, Budget::blocking(None, busy_timeout, None))?;
     // The cache holds the inner pages of tables with millions of rows. The query finds a bad file.
-    connection.trusted().execute_batch("PRAGMA cache_size = -8192")?;
+    connection.trusted().execute_batch(&format!("PRAGMA cache_size = -8192; PRAGMA hard_heap_limit = {HEAP_BYTES}"))?;
     connection.read_schema()?;
     Ok(connection)
 }
@@ -113,9 +119,7 @@ impl Stamp {
 }
 
 fn state(path: &Path) -> Option<(SystemTime, u64)> {
-    let mut log = path.as_os_str().to_owned();
-    log.push("-wal");
-    if Path::new(&log).metadata().is_ok_and(|log| log.len() > 0) {
+    if with_ending(path, "-wal").metadata().is_ok_and(|log| log.len() > 0) {
         return None;
     }
     let metadata = path.metadata().ok()?;

@@ -4,24 +4,31 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rusqlite::limits::Limit;
 use rusqlite::{Statement, StatementStatus};
 use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
-use super::budget::{Budget, INSTRUCTIONS_PER_CHECK};
+use super::budget::{Budget, INLINE_BYTES, INLINE_PATTERN_BYTES, INSTRUCTIONS_PER_CHECK};
 use super::connect::Stamp;
 use super::errors::StatementError;
 use super::guard::Guard;
+use super::quotes;
 use super::values::{Columns, bind, read};
-use crate::statement::{CACHED_STATEMENTS, Cells, QueryResult, check_count};
+use crate::statement::{CACHED_STATEMENTS, Cells, QueryResult, RESULT_BYTES, check_count};
 
-/// Room is made for this many at once, so that a short list never has to move.
-const USUAL_ROWS: usize = 7;
+/// The most memory that a connection's compiled statements may take.
+const CACHE_BYTES: usize = 16 << 20;
+
+/// SQLite's own limit on a pattern for `LIKE` or `GLOB`.
+const PATTERN_BYTES: usize = 50_000;
 
 pub(super) struct Connection {
     raw: rusqlite::Connection,
     rules: Arc<Mutex<Rules>>,
     metadata: HashMap<Box<str>, Metadata>,
+    /// What the statements in `metadata` take, with their compiled forms.
+    cached_bytes: usize,
     /// Set if the file was opened as immutable.
     pub(super) stamp: Option<Stamp>,
 }
@@ -42,6 +49,7 @@ struct Metadata {
 
 impl Connection {
     pub(super) fn new(mut connection: rusqlite::Connection, budget: Budget) -> rusqlite::Result<Self> {
+        set_limits(&connection, false)?;
         let rules = Arc::new(Mutex::new(Rules { guard: Guard::Trusted, budget }));
         let [progress, busy, authorizer] = [rules.clone(), rules.clone(), rules.clone()];
         connection.progress_handler(INSTRUCTIONS_PER_CHECK, Some(move || progress.lock().budget.is_spent()))?;
@@ -49,11 +57,34 @@ impl Connection {
         connection.authorizer(Some(move |context: rusqlite::hooks::AuthContext<'_>| {
             authorizer.lock().guard.authorize(context)
         }))?;
-        Ok(Self { raw: connection, rules, metadata: HashMap::new(), stamp: None })
+        Ok(Self { raw: connection, rules, metadata: HashMap::new(), cached_bytes: 0, stamp: None })
     }
 
     /// Runs a plugin's statement.
     pub(super) fn run(
+        &mut self,
+        sql: &str,
+        parameters: &[Value],
+        access: Access,
+        budget: Budget,
+    ) -> Result<QueryResult, StatementError> {
+        let is_inline = budget.is_inline;
+        if is_inline {
+            set_limits(&self.raw, true)?;
+        }
+        let result = self.run_within_limits(sql, parameters, access, budget);
+        if is_inline {
+            set_limits(&self.raw, false)?;
+        }
+        if self.cached_bytes > CACHE_BYTES || self.metadata.len() > CACHED_STATEMENTS {
+            self.raw.flush_prepared_statement_cache();
+            self.metadata.clear();
+            self.cached_bytes = 0;
+        }
+        result
+    }
+
+    fn run_within_limits(
         &mut self,
         sql: &str,
         parameters: &[Value],
@@ -66,13 +97,11 @@ impl Connection {
         if writes && access == Access::Read {
             return Err(Error::internal(format!("a read-only handle cannot run `{sql}`")).into());
         }
-        let metadata = match self.metadata.get_mut(sql) {
-            Some(metadata) => metadata,
+        let (metadata, is_stale) = match self.metadata.get_mut(sql) {
+            Some(metadata) => (metadata, statement.get_status(StatementStatus::Run) == 0),
             None => {
-                if self.metadata.len() >= CACHED_STATEMENTS {
-                    self.metadata.clear();
-                }
-                self.metadata.entry(sql.into()).or_insert(Metadata::of(&statement)?)
+                self.cached_bytes += sql.len() + statement.get_status(StatementStatus::MemUsed) as usize;
+                (self.metadata.entry(sql.into()).or_insert(Metadata::of(&self.raw, &statement, sql)?), false)
             }
         };
         check_count(parameters, metadata.positions.iter().max().map_or(0, |last| last + 1), sql)?;
@@ -82,7 +111,6 @@ impl Connection {
 
         let changes_before = self.raw.total_changes();
         let (mut cells, mut count) = (Cells::default(), 0);
-        cells.values.reserve(metadata.columns.len() * USUAL_ROWS);
         let mut rows = statement.raw_query();
         while let Some(row) = rows.next()? {
             for index in 0..row.as_ref().column_count() {
@@ -95,19 +123,17 @@ impl Connection {
             // `changes` is that of the last INSERT, UPDATE or DELETE, which this may not be.
             count = self.raw.changes().min(self.raw.total_changes() - changes_before);
         }
-        // The columns of `SELECT *` change with the table, which takes compiling it anew.
-        if statement.reset_status(StatementStatus::RePrepare) > 0 || statement.get_status(StatementStatus::Run) <= 1 {
-            *metadata = Metadata::of(&statement)?;
+        // SQLite compiles a statement anew when a table has changed, and its columns may then differ.
+        if statement.reset_status(StatementStatus::RePrepare) > 0 || is_stale {
+            match Metadata::of(&self.raw, &statement, sql) {
+                Ok(current) => *metadata = current,
+                Err(error) => {
+                    self.metadata.remove(sql);
+                    return Err(error);
+                }
+            }
         }
         Ok(QueryResult { rows: metadata.columns.rows(cells.values), count })
-    }
-
-    /// Whether a plugin's statement may write.
-    pub(super) fn writes(&self, sql: &str) -> rusqlite::Result<bool> {
-        let (writes, _) = self.under(Guard::Plugin, Budget::default(), |connection| {
-            connection.prepare_cached(sql).map(|statement| !statement.readonly())
-        });
-        writes
     }
 
     /// Lends the connection under other rules, and returns the guard with what it noted.
@@ -134,6 +160,12 @@ impl Connection {
     }
 }
 
+fn set_limits(raw: &rusqlite::Connection, is_inline: bool) -> rusqlite::Result<()> {
+    let (value, pattern) = if is_inline { (INLINE_BYTES, INLINE_PATTERN_BYTES) } else { (RESULT_BYTES, PATTERN_BYTES) };
+    raw.set_limit(Limit::SQLITE_LIMIT_LENGTH, value as i32)?;
+    raw.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, pattern as i32).map(drop)
+}
+
 /// Rules that hold until this is dropped.
 struct Applied<'a>(&'a Mutex<Rules>);
 
@@ -151,7 +183,8 @@ impl Drop for Applied<'_> {
 }
 
 impl Metadata {
-    fn of(statement: &Statement<'_>) -> Result<Self> {
+    fn of(raw: &rusqlite::Connection, statement: &Statement<'_>, sql: &str) -> Result<Self, StatementError> {
+        quotes::check(raw, sql)?;
         Ok(Self { positions: positions(statement).map_err(Error::internal)?, columns: Columns::of(statement) })
     }
 }

@@ -1,32 +1,28 @@
 //! What a statement would do, as SQLite reports it while compiling it.
 
-use std::collections::BTreeSet;
-
 use toolrack_core::db::{Access, Description};
 use toolrack_core::{Error, Result};
 
-use super::Connection;
 use super::budget::Budget;
 use super::connection::positions;
 use super::errors::{StatementError, message};
-use super::guard::Guard;
-use super::values;
+use super::guard::{Guard, Notes};
+use super::{Connection, quotes, values};
 
 pub(super) fn describe(connection: &Connection, sql: &str, budget: Budget) -> Result<Description, StatementError> {
     connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
     // The first use of a virtual table runs statements of its own, which are not this one's doing.
     connection.under(Guard::Plugin, Budget::default(), |connection| compile(connection, sql)).0?;
     let (description, guard) =
-        connection.under(Guard::Noting(BTreeSet::new()), Budget::default(), |connection| compile(connection, sql));
+        connection.under(Guard::Noting(Notes::default()), Budget::default(), |connection| compile(connection, sql));
     let mut description = description?;
-    if let Guard::Noting(tables) = guard {
-        description.tables.extend(tables);
-    }
+    description.tables.extend(guard.into_notes().tables);
     Ok(description)
 }
 
 fn compile(connection: &rusqlite::Connection, sql: &str) -> Result<Description> {
-    let statement = connection.prepare(sql).map_err(|error| Error::invalid(message(&error)))?;
+    let statement = connection.prepare(sql).and_then(|statement| quotes::check(connection, sql).map(|()| statement));
+    let statement = statement.map_err(|error| Error::invalid(message(&error)))?;
     let columns = statement.columns().map(|column| values::describe(&column));
     Ok(Description {
         columns: columns.collect(),

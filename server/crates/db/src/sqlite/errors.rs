@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use rusqlite::{ErrorCode, ffi};
-use toolrack_core::Error;
+use toolrack_core::{ConstraintKind, Error, Violation};
 
-use crate::failure::{self, Constraint};
+use crate::failure;
 
 /// Why a statement gave no result.
 pub(super) enum StatementError {
@@ -47,16 +47,41 @@ pub(super) fn statement_failed(error: &rusqlite::Error, sql: &str) -> Error {
         Some(OperationInterrupted) => failure::too_slow(),
         Some(DiskFull | SystemIoFailure | OutOfMemory | CannotOpen) => failure::down(error),
         Some(TooBig) => failure::too_much(),
-        Some(ConstraintViolation) => {
-            let constraint = match error.sqlite_extended_error_code().unwrap_or_default() {
-                ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY => Constraint::Unique,
-                ffi::SQLITE_CONSTRAINT_FOREIGNKEY => Constraint::Reference,
-                _ => Constraint::Other,
-            };
-            failure::violated(constraint, error)
-        }
+        Some(ConstraintViolation) => violated(error),
         _ => Error::internal(format!("{} in `{sql}`", message(error))),
     }
+}
+
+/// SQLite names what was violated only in its message, and of a foreign key it names nothing.
+fn violated(error: &rusqlite::Error) -> Error {
+    let text = message(error);
+    let kind = match error.sqlite_extended_error_code().unwrap_or_default() {
+        ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY | ffi::SQLITE_CONSTRAINT_ROWID => {
+            ConstraintKind::Unique
+        }
+        ffi::SQLITE_CONSTRAINT_NOTNULL => ConstraintKind::NotNull,
+        ffi::SQLITE_CONSTRAINT_CHECK => ConstraintKind::Check,
+        // Not by its code: SQLite enforces `RESTRICT` by a trigger of its own.
+        _ if text == "FOREIGN KEY constraint failed" => ConstraintKind::ForeignKey,
+        // The database's owner wrote this for whoever makes the change.
+        ffi::SQLITE_CONSTRAINT_TRIGGER => return Error::conflict(text).with_violation(Violation::default()),
+        _ => ConstraintKind::Other,
+    };
+    let mut violation = Violation { kind, ..Violation::default() };
+    let subject = text.split_once(" constraint failed: ").map_or("", |(_, subject)| subject);
+    if kind == ConstraintKind::Check {
+        violation.name = Some(subject.into());
+    } else if let Some(index) = subject.strip_prefix("index '").and_then(|rest| rest.strip_suffix('\'')) {
+        violation.name = Some(index.into());
+    } else if let Some((table, columns)) = subject.split_once('.') {
+        violation.columns = columns.split(&format!(", {table}.")).map(String::from).collect();
+        violation.table = Some(table.into());
+    }
+    failure::violated(violation, text)
+}
+
+pub(super) fn broken_reference(cause: &str) -> Error {
+    failure::violated(Violation { kind: ConstraintKind::ForeignKey, ..Violation::default() }, cause)
 }
 
 pub(super) fn commit_failed(error: &rusqlite::Error) -> Error {

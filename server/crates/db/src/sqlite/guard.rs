@@ -31,14 +31,28 @@ pub(super) enum Guard {
     Script,
     /// A plugin's.
     Plugin,
-    /// A plugin's, noting the tables that it touches.
-    Noting(BTreeSet<String>),
+    /// A plugin's, noting what it does.
+    Noting(Notes),
+}
+
+/// What a statement does, with its views and triggers.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub(super) tables: BTreeSet<String>,
+    /// Whether it does anything but insert given values and look up their foreign keys.
+    pub(super) does_more_than_insert: bool,
 }
 
 impl Guard {
+    pub(super) fn into_notes(self) -> Notes {
+        if let Self::Noting(notes) = self { notes } else { Notes::default() }
+    }
+
     pub(super) fn authorize(&mut self, context: AuthContext<'_>) -> Authorization {
-        if let (Self::Noting(tables), Some(table)) = (&mut *self, table(context.action)) {
-            tables.insert(table.into());
+        if let Self::Noting(notes) = self {
+            notes.tables.extend(table(context.action).map(String::from));
+            notes.does_more_than_insert |=
+                !matches!(context.action, AuthAction::Insert { .. } | AuthAction::Read { .. });
         }
         let allowed = match self {
             Self::Trusted => true,

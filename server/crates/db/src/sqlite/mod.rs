@@ -1,19 +1,25 @@
 //! The SQLite driver: opening a file, with a pool of readers and at most one writer.
 
 mod budget;
+mod checkpoint;
 mod connect;
 mod connection;
 mod describe;
 mod errors;
 #[cfg(feature = "postgres")]
 mod export;
+mod file;
 mod guard;
+mod placement;
 mod pool;
+mod quotes;
 mod reader;
+mod session;
 mod values;
 mod writer;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::backup::{Backup, StepResult};
 use toolrack_core::{Error, Result};
@@ -23,6 +29,7 @@ use connection::Connection;
 use errors::cannot_open;
 #[cfg(feature = "postgres")]
 pub(crate) use export::Export;
+use pool::Pool;
 pub(crate) use reader::Reader;
 pub(crate) use writer::{Transaction, Writer};
 
@@ -32,11 +39,12 @@ pub(crate) async fn open(path: &Path, options: Options) -> Result<(Reader, Optio
         .map_err(|error| Error::invalid(format!("The database path {path:?} cannot be used: {error}.")))?;
     blocking(move || {
         find(&path, options)?;
-        let writer = options.writable.then(|| Connection::open_writer(&path, options.wait_timeout()));
+        let writer = options.writable.then(|| Connection::open_writer(&path, options.wait_timeout(), options.create));
         let writer = writer.transpose().map_err(|error| cannot_open(&path, &error))?;
-        let first =
-            Connection::open_reader(&path, options.wait_timeout()).map_err(|error| cannot_open(&path, &error))?;
-        Ok((Reader::new(path, options, first), writer.map(|connection| Writer::new(connection, options))))
+        let pool = Arc::new(Pool::new(path, options));
+        pool.open()?;
+        let writer = writer.map(|connection| Writer::new(connection, pool.clone()));
+        Ok((Reader::new(pool, writer.clone()), writer))
     })
     .await
 }

@@ -1,22 +1,25 @@
 //! The connections that read, and the snapshot that reads which wait together can share.
 //!
-//! Beginning and ending a read takes SQLite several system calls, which cost as much as a lookup.
-//! So reads take a [`Ticket`] and queue, and the first to run keeps its snapshot open for those
-//! whose tickets are older than the snapshot. None of them can tell: each sees every write that was
+//! Beginning and ending a read takes several system calls, which cost as much as a lookup. So inline
+//! reads take a [`Ticket`] and queue, and the first to run keeps its snapshot open for those whose
+//! tickets are older than the snapshot. None of them can tell: each sees every write that was
 //! committed before it was asked for.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use toolrack_core::Result;
 
 use super::Connection;
 use super::connect::needs_a_log;
-use super::errors::StatementError;
-use crate::failure;
+use super::errors::{StatementError, cannot_open};
+use super::file::{File, Status};
+use crate::{Options, failure};
 
 pub(super) struct Pool {
-    pub(super) path: PathBuf,
+    pub(super) file: File,
+    pub(super) options: Options,
     state: Mutex<State>,
 }
 
@@ -28,6 +31,9 @@ struct State {
     shared: Option<Lease>,
     tickets_issued: u64,
     waiting: usize,
+    /// Counts the times that the pool was cleared. A connection from before is not taken back.
+    generation: u64,
+    slow_reads: CancellationToken,
 }
 
 struct Lease {
@@ -35,25 +41,47 @@ struct Lease {
     connection: Box<Connection>,
     /// If a snapshot is open, how many tickets had been issued before it began.
     snapshot: Option<u64>,
+    generation: u64,
 }
 
-/// A read's place in the queue.
+/// An inline read's place in the queue.
 pub(super) struct Ticket<'a> {
     pool: &'a Pool,
     number: u64,
 }
 
 impl Pool {
-    pub(super) fn new(path: PathBuf, first: Connection) -> Self {
-        let pool = Self { path, state: Mutex::default() };
-        pool.put(Lease { connection: Box::new(first), snapshot: None });
-        pool
+    pub(super) fn new(path: PathBuf, options: Options) -> Self {
+        Self { file: File::new(path), options, state: Mutex::default() }
     }
 
-    pub(super) fn clear(&self) {
-        let mut state = self.state.lock();
-        state.idle.clear();
-        state.shared = None;
+    /// Opens a first connection, and takes the file at the path as the current one.
+    pub(super) fn open(&self) -> Result<()> {
+        let metadata = self.file.path.metadata().map_err(|_| self.file.missing())?;
+        let first = self.connect().map_err(|error| cannot_open(&self.file.path, &error))?;
+        self.file.set_opened(&metadata);
+        self.put(first);
+        Ok(())
+    }
+
+    /// Closes the idle connections, and then the writer's: only the last connection to close
+    /// removes the log, and only if it may write.
+    pub(super) fn close(&self, has_own_writes: bool, close_writer: impl FnOnce()) -> Result<()> {
+        let released = self.file.release(has_own_writes);
+        self.clear();
+        close_writer();
+        released.map_err(|error| failure::down(format!("cannot remove the log of a replaced file: {error}")))
+    }
+
+    /// The token that interrupts one slow read.
+    pub(super) fn cancellation(&self) -> CancellationToken {
+        self.state.lock().slow_reads.child_token()
+    }
+
+    /// Interrupts the slow reads that are running.
+    pub(super) fn interrupt_reads(&self) {
+        let running = std::mem::take(&mut self.state.lock().slow_reads);
+        running.cancel();
     }
 
     pub(super) fn ticket(&self) -> Ticket<'_> {
@@ -63,76 +91,96 @@ impl Pool {
         Ticket { pool: self, number: state.tickets_issued }
     }
 
-    /// Runs `work` on a connection. With a ticket, that may be in a shared snapshot.
+    /// Runs `work` on a connection, which it may have to open.
     pub(super) fn with<T>(
         &self,
-        ticket: Option<&Ticket<'_>>,
-        busy_timeout: Duration,
         work: impl Fn(&mut Connection) -> Result<T, StatementError>,
     ) -> Result<T, StatementError> {
         for _ in 0..3 {
-            let mut lease = self.take(ticket, busy_timeout)?;
-            let result = work(&mut lease.connection);
-            // In a read-only folder, a connection suits the file only until a writer comes or goes.
-            let outdated = match (&lease.connection.stamp, &result) {
-                (Some(stamp), _) => !stamp.holds(),
-                (None, Err(StatementError::Sqlite(error))) => needs_a_log(error),
-                (None, _) => false,
-            };
-            if !outdated {
-                self.put(lease);
+            let idle = self.state.lock().idle.pop();
+            if let Some(result) = self.lend(idle.map_or_else(|| self.connect(), Ok)?, &work) {
                 return result;
             }
-            self.clear();
         }
         Err(failure::busy().into())
     }
 
-    fn take(&self, ticket: Option<&Ticket<'_>>, busy_timeout: Duration) -> rusqlite::Result<Lease> {
-        let (lease, tickets_issued, others_wait) = {
-            let mut state = self.state.lock();
-            let lease = ticket.and_then(|_| state.shared.take()).or_else(|| state.idle.pop());
-            (lease, state.tickets_issued, state.waiting > 1)
+    /// `None` if the connection turned out not to suit the file.
+    fn lend<T>(
+        &self,
+        mut lease: Lease,
+        work: impl FnOnce(&mut Connection) -> Result<T, StatementError>,
+    ) -> Option<Result<T, StatementError>> {
+        let result = work(&mut lease.connection);
+        // In a read-only folder, a connection suits the file only until a writer comes or goes.
+        let outdated = match (&lease.connection.stamp, &result) {
+            (Some(stamp), _) => !stamp.holds(),
+            (None, Err(StatementError::Sqlite(error))) => needs_a_log(error),
+            (None, _) => false,
         };
-        let mut lease = match lease {
-            Some(lease) => lease,
-            None => Lease { connection: Box::new(Connection::open_reader(&self.path, busy_timeout)?), snapshot: None },
-        };
-        if let Some(ticket) = ticket
-            && lease.snapshot.is_none_or(|older_tickets| ticket.number > older_tickets)
-        {
-            lease.end_snapshot()?;
-            if others_wait {
-                lease.connection.trusted().execute_batch("BEGIN")?;
-                lease.snapshot = Some(tickets_issued);
-            }
+        if outdated {
+            self.clear();
+            return None;
         }
-        Ok(lease)
+        self.put(lease);
+        Some(result)
+    }
+
+    fn connect(&self) -> rusqlite::Result<Lease> {
+        let generation = self.state.lock().generation;
+        let connection = Connection::open_reader(&self.file.path, self.options.wait_timeout())?;
+        Ok(Lease { connection: Box::new(connection), snapshot: None, generation })
     }
 
     /// A lease with a snapshot comes back while its ticket is still held, and the last ticket ends it.
     fn put(&self, mut lease: Lease) {
-        if lease.connection.stamp.as_ref().is_some_and(|stamp| !stamp.is_settled) {
-            return;
+        let mut state = self.state.lock();
+        if lease.generation != state.generation || lease.connection.stamp.as_ref().is_some_and(|it| !it.is_settled) {
+            drop(state);
+        } else if lease.snapshot.is_none() {
+            state.idle.push(lease);
+        } else if state.shared.is_none() {
+            state.shared = Some(lease);
+        } else {
+            drop(state);
+            if lease.end_snapshot().is_ok() {
+                self.put(lease);
+            }
         }
-        if lease.snapshot.is_some()
-            && let shared @ None = &mut self.state.lock().shared
-        {
-            *shared = Some(lease);
-        } else if lease.end_snapshot().is_ok() {
-            self.state.lock().idle.push(lease);
-        }
+    }
+
+    fn clear(&self) {
+        let mut state = self.state.lock();
+        state.generation += 1;
+        let connections = (std::mem::take(&mut state.idle), state.shared.take());
+        // Closing the last connection to a deleted file waits for the disk.
+        drop(state);
+        drop(connections);
     }
 }
 
-impl Lease {
-    fn end_snapshot(&mut self) -> rusqlite::Result<()> {
-        let raw = self.connection.trusted();
-        // Some errors end a transaction by themselves.
-        if self.snapshot.take().is_some() && !raw.is_autocommit() {
-            raw.execute_batch("COMMIT")?;
+impl Ticket<'_> {
+    /// Runs `work` without blocking. `None` if no connection to the current file is at hand.
+    pub(super) fn with<T>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T, StatementError>,
+    ) -> Option<Result<T, StatementError>> {
+        let (mut lease, tickets_issued, others_wait) = {
+            let mut state = self.pool.state.lock();
+            (state.shared.take().or_else(|| state.idle.pop())?, state.tickets_issued, state.waiting > 1)
+        };
+        if lease.snapshot.is_none_or(|older_tickets| self.number > older_tickets) {
+            lease.end_snapshot().ok()?;
+            if self.pool.file.status() != Status::Current {
+                self.pool.put(lease);
+                return None;
+            }
+            if others_wait {
+                lease.connection.trusted().execute_batch("BEGIN").ok()?;
+                lease.snapshot = Some(tickets_issued);
+            }
         }
-        Ok(())
+        self.pool.lend(lease, work)
     }
 }
 
@@ -148,5 +196,16 @@ impl Drop for Ticket<'_> {
                 self.pool.put(lease);
             }
         }
+    }
+}
+
+impl Lease {
+    fn end_snapshot(&mut self) -> rusqlite::Result<()> {
+        let raw = self.connection.trusted();
+        // Some errors end a transaction by themselves.
+        if self.snapshot.take().is_some() && !raw.is_autocommit() {
+            raw.execute_batch("COMMIT")?;
+        }
+        Ok(())
     }
 }

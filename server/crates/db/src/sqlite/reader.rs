@@ -1,114 +1,174 @@
-//! Reads: on the caller's thread while they are short, and on one of low priority otherwise.
+//! Reads, which move to another thread and start over when they turn out not to be short.
 //!
-//! Handing a lookup to another thread costs more than the lookup. So each read first runs inline
-//! with a small budget, and starts over elsewhere if it spends that or meets a lock.
+//! A read tries the cheapest [`Placement`] that is safe for it: the caller's async thread, then a
+//! few milliseconds on tokio's blocking pool, and last a thread of low priority.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::sync::{Semaphore, oneshot};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::oneshot;
 use toolrack_core::Result;
 use toolrack_core::db::{Access, Description, Value};
 
-use super::budget::{Budget, INLINE};
+use super::budget::Budget;
 use super::describe::describe;
 use super::errors::StatementError;
+use super::file::Status;
+use super::placement::{Placement, Placements};
 use super::pool::Pool;
-use super::{Connection, blocking};
-use crate::queue::Queue;
+use super::{Connection, Writer, blocking};
+use crate::failure;
+use crate::slots::Slots;
 use crate::statement::{QueryResult, refuse_nul};
-use crate::{Options, failure};
 
-/// How many slow reads run at once.
-const SLOW_READS: usize = 8;
+/// How many short reads one caller may have on other threads, and how many slow ones.
+const THREADS: usize = 8;
 
-pub(crate) struct Reader {
+/// A read that takes longer than this on the blocking pool is a slow one.
+const SHORT: Duration = Duration::from_millis(5);
+
+pub(crate) struct Reader(Arc<Inner>);
+
+struct Inner {
     pool: Arc<Pool>,
-    options: Options,
-    slow_reads: Arc<Semaphore>,
-    queue: Queue,
+    writer: Option<Writer>,
+    placements: Placements,
+    short_reads: Arc<Slots>,
+    slow_reads: Arc<Slots>,
+    /// Held while a database that has no writer is opened again.
+    reopening: parking_lot::Mutex<()>,
 }
 
 impl Reader {
-    pub(super) fn new(path: PathBuf, options: Options, first: Connection) -> Self {
-        let pool = Pool::new(path, first);
-        Self { pool: Arc::new(pool), options, slow_reads: Arc::new(Semaphore::new(SLOW_READS)), queue: Queue::new() }
+    pub(super) fn new(pool: Arc<Pool>, writer: Option<Writer>) -> Self {
+        let (short_reads, slow_reads) = (Slots::new(THREADS), Slots::new(THREADS));
+        let (placements, reopening) = Default::default();
+        Self(Arc::new(Inner { pool, writer, placements, short_reads, slow_reads, reopening }))
     }
 
+    /// A writer closes the readers itself, when it has emptied the log.
     pub(crate) fn close(&self) {
-        self.pool.clear();
+        if self.0.writer.is_none()
+            && let Err(error) = self.0.pool.close(false, || ())
+        {
+            tracing::warn!(%error, "the database was not closed cleanly");
+        }
     }
 
     pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
         refuse_nul(parameters)?;
-        let ticket = self.pool.ticket();
-        // Lets the other calls that are ready get as far, so that they run their reads together. It
-        // also lets the deadline fire on a handler that loops. Outside a task, nobody else is ready.
-        if tokio::task::try_id().is_some() {
-            tokio::task::yield_now().await;
+        let mut placement = self.0.placements.of(sql);
+        if placement == Placement::InlineRead {
+            let ticket = self.0.pool.ticket();
+            // Lets the other calls that are ready get as far, so that they run their reads together. It
+            // also lets the deadline fire on a handler that loops. Outside a task, nobody else is ready.
+            if tokio::task::try_id().is_some() {
+                tokio::task::yield_now().await;
+            }
+            let started = Instant::now();
+            let result = ticket.with(|connection| connection.run(sql, parameters, Access::Read, Budget::inline()));
+            self.0.placements.note_inline(sql, started.elapsed());
+            placement = match result {
+                Some(Ok(result)) => return Ok(result),
+                Some(Err(error)) if error.is_over_budget() => Placement::Slow,
+                // Any other error may come of the limits on what runs inline.
+                _ => Placement::Blocking,
+            };
         }
-        let budget = || Budget::inline(Some(INLINE));
-        match self
-            .pool
-            .with(Some(&ticket), Duration::ZERO, |connection| connection.run(sql, parameters, Access::Read, budget()))
-        {
-            Err(error) if error.is_over_budget() => drop(ticket),
-            result => return result.map_err(|error| error.into_error(sql)),
-        }
-        let (owned_sql, parameters) = (sql.to_owned(), parameters.to_vec());
-        Box::pin(
-            self.slowly(sql, move |connection, budget| connection.run(&owned_sql, &parameters, Access::Read, budget)),
-        )
-        .await
+        Box::pin(self.run_off_thread(placement, sql, parameters)).await
     }
 
-    /// A database that is open read-only fires no triggers, and reports none.
-    pub(crate) async fn describe(&self, sql: &str) -> Result<Description> {
-        let (path, options, owned_sql) = (self.pool.path.clone(), self.options, sql.to_owned());
-        match self.pool.with(None, Duration::ZERO, |connection| describe(connection, sql, Budget::default())) {
-            Ok(description) if description.access == Access::Read => Ok(description),
-            _ if options.writable => {
-                blocking(move || {
-                    let budget = Budget::blocking(None, options.wait_timeout(), None);
-                    let connection =
-                        Connection::open_with_triggers(&path, options.wait_timeout()).map_err(StatementError::from);
-                    connection
-                        .and_then(|connection| describe(&connection, &owned_sql, budget))
-                        .map_err(|error| error.into_error(&owned_sql))
+    async fn run_off_thread(&self, placement: Placement, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
+        let statement = Arc::new((sql.to_owned(), parameters.to_vec()));
+        let wait = self.0.pool.options.statement_timeout / 2;
+        if placement != Placement::Slow {
+            let (slot, reader, statement) =
+                (self.0.short_reads.acquire(wait).await?, self.0.clone(), statement.clone());
+            let attempt = tokio::task::spawn_blocking(move || {
+                let (_slot, (sql, parameters)) = (slot, &*statement);
+                reader.with(|connection| {
+                    let (started, budget) = (Instant::now(), Budget::blocking(Some(SHORT), Duration::ZERO, None));
+                    let result = connection.run(sql, parameters, Access::Read, budget);
+                    reader.placements.note_blocking(connection, sql, started.elapsed());
+                    result
                 })
-                .await
+            });
+            match attempt.await? {
+                Err(error) if error.is_over_budget() => {}
+                result => return result.map_err(|error| error.into_error(sql)),
             }
-            Err(error) if error.is_over_budget() => {
-                self.slowly(sql, move |connection, budget| describe(connection, &owned_sql, budget)).await
-            }
-            result => result.map_err(|error| error.into_error(sql)),
         }
-    }
 
-    /// Runs `work` on a thread of its own, and interrupts it if this future is dropped.
-    async fn slowly<T: Send + 'static>(
-        &self,
-        sql: &str,
-        work: impl Fn(&mut Connection, Budget) -> Result<T, StatementError> + Send + 'static,
-    ) -> Result<T> {
-        let (time, busy_timeout) = (self.options.statement_timeout, self.options.wait_timeout());
-        let permit = self.queue.wait(time / 2, self.slow_reads.clone().acquire_owned()).await??;
-        let abandoned = CancellationToken::new();
+        let (slot, reader) = (self.0.slow_reads.acquire(wait).await?, self.0.clone());
+        let abandoned = reader.pool.cancellation();
         let _abandon = abandoned.clone().drop_guard();
         let (sender, receiver) = oneshot::channel();
-        let pool = self.pool.clone();
         // Not tokio's blocking pool: a thread cannot get its priority back, and commits run there.
         let thread = std::thread::Builder::new().name("toolrack-read".into()).spawn(move || {
             lower_priority();
-            let budget = || Budget::blocking(Some(time), busy_timeout, Some(abandoned.clone())).giving_way();
-            let result = pool.with(None, busy_timeout, |connection| work(connection, budget()));
-            drop((pool, permit));
+            let ((sql, parameters), options) = (&*statement, reader.pool.options);
+            let result = reader.with(|connection| {
+                let (started, time) = (Instant::now(), Some(options.statement_timeout));
+                let budget = Budget::blocking(time, options.wait_timeout(), Some(abandoned.clone())).yielding();
+                let result = connection.run(sql, parameters, Access::Read, budget);
+                reader.placements.note_slow(sql, started.elapsed());
+                result
+            });
+            drop((reader, slot));
             let _ = sender.send(result);
         });
         thread.map_err(failure::down)?;
         receiver.await?.map_err(|error| error.into_error(sql))
+    }
+
+    /// A database that is open read-only fires no triggers, and reports none.
+    pub(crate) async fn describe(&self, sql: &str) -> Result<Description> {
+        let (reader, sql) = (self.0.clone(), sql.to_owned());
+        let slot = reader.short_reads.acquire(reader.pool.options.statement_timeout / 2).await?;
+        blocking(move || {
+            let (_slot, pool) = (slot, &reader.pool);
+            let budget = || Budget::blocking(None, pool.options.wait_timeout(), None);
+            let description = match reader.with(|connection| describe(connection, &sql, budget())) {
+                Ok(description) if description.access == Access::Read => Ok(description),
+                _ if reader.writer.is_some() && pool.file.status() == Status::Current => {
+                    Connection::open_with_triggers(&pool.file.path, pool.options.wait_timeout())
+                        .map_err(StatementError::from)
+                        .and_then(|connection| describe(&connection, &sql, budget()))
+                }
+                result => result,
+            };
+            description.map_err(|error| error.into_error(&sql))
+        })
+        .await
+    }
+}
+
+impl Inner {
+    /// Runs `work` on a connection to the file that is now at the path. It may block.
+    fn with<T>(&self, work: impl Fn(&mut Connection) -> Result<T, StatementError>) -> Result<T, StatementError> {
+        let mut budget = Budget::blocking(None, self.pool.options.wait_timeout(), None);
+        loop {
+            let refreshed = match (self.pool.file.status(), &self.writer) {
+                (Status::Current, _) => Some(Ok(())),
+                (Status::Missing, _) => Some(Err(self.pool.file.missing())),
+                (_, Some(writer)) => writer.try_refresh(),
+                (_, None) => Some(self.reopen()),
+            };
+            match refreshed {
+                Some(refreshed) => return refreshed.map_err(Into::into).and_then(|()| self.pool.with(work)),
+                None if budget.wait_for_lock() => {}
+                None => return Err(failure::busy().into()),
+            }
+        }
+    }
+
+    fn reopen(&self) -> Result<()> {
+        let _alone = self.reopening.lock();
+        if self.pool.file.status() == Status::Current {
+            return Ok(());
+        }
+        self.pool.close(false, || ())?;
+        self.pool.open().map_err(failure::down)
     }
 }
 

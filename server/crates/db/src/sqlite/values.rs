@@ -23,10 +23,6 @@ impl Columns {
         Self { names: names.into(), booleans }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.names.len()
-    }
-
     /// Gives a column that is declared boolean the values that PostgreSQL would.
     pub(super) fn rows(&self, mut values: Vec<Value>) -> Rows {
         if self.booleans.contains(&true) {

@@ -1,217 +1,241 @@
 //! Writes: calls take turns on one connection, and those that wait together share a commit.
 //!
-//! The first call to finish queues a commit behind the calls already waiting. Each of those runs
-//! under a savepoint in the same transaction, and all are answered once it is on disk.
+//! The first call to finish queues a commit behind the calls already waiting. Those run in the same
+//! transaction, and all are answered once it is on disk.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rusqlite::{ErrorCode, ffi};
-use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard, oneshot};
+use rusqlite::ErrorCode;
+use rusqlite::config::DbConfig;
+use tokio::sync::{Mutex, OwnedMappedMutexGuard, OwnedMutexGuard};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
-use super::budget::{Budget, INLINE, LOCK_RETRY};
-use super::errors::{StatementError, code, commit_failed, message, statement_failed};
+use super::budget::{Budget, INLINE_BYTES, LOCK_RETRY};
+use super::checkpoint::{empty_log, empty_log_now};
+use super::errors::{broken_reference, cannot_open, code, message, statement_failed};
+use super::file::Status;
 use super::guard::Guard;
-use super::{Connection, blocking};
-use crate::Options;
-use crate::failure::{self, Constraint};
-use crate::queue::Queue;
-use crate::statement::{CACHED_STATEMENTS, QueryResult};
+use super::placement::{Placement, Placements};
+use super::pool::Pool;
+use super::session::{Recording, Session};
+use super::{Connection, blocking, quotes};
+use crate::slots::{Slot, Slots};
+use crate::statement::{QueryResult, memory};
 use crate::transaction::Purpose;
-
-/// No call joins a batch older than this, so a finished call waits for one slow handler at most.
-const BATCH_AGE: Duration = Duration::from_millis(20);
+use crate::{OnBehalfOf, failure};
 
 /// How long maintenance waits for the write lock, which another starter may hold for its own.
 const MAINTENANCE_BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A write that took longer than this is kept off the async threads for a while.
-const QUICK_WRITE: Duration = Duration::from_millis(10);
+/// After this long without a write the log is emptied. The file alone then holds everything, and no
+/// log is left to corrupt a file that replaces it.
+const IDLE: Duration = Duration::from_secs(1);
 
-/// How many quick runs in a row earn such a write its way back.
-const PROBATION: u32 = 100;
+#[derive(Clone)]
+pub(crate) struct Writer(Arc<Inner>);
 
-pub(crate) struct Writer {
-    /// The lock is fair, which makes it the queue of calls and commits. `None` once closed.
-    session: Arc<Mutex<Option<Session>>>,
-    queue: Queue,
-    options: Options,
+struct Inner {
+    state: Arc<Mutex<State>>,
+    /// Lets one call of each caller at a time wait for `state`, so that callers alternate.
+    slots: Arc<Slots>,
+    placements: Placements,
+    pool: Arc<Pool>,
 }
 
-type Held = OwnedMappedMutexGuard<Option<Session>, Session>;
+struct State {
+    /// `None` once closed, and while the file cannot be opened again.
+    session: Option<Session>,
+    is_closed: bool,
+}
 
 impl Writer {
-    pub(super) fn new(connection: Connection, options: Options) -> Self {
-        // Turns off the busy timeout that opening needed: from now on a lock is awaited, not blocked on.
-        connection.under(Guard::Trusted, Budget::default(), |_| ());
-        let session =
-            Session { connection, finished: Vec::new(), first_finished: Instant::now(), probation: HashMap::new() };
-        Self { session: Arc::new(Mutex::new(Some(session))), queue: Queue::new(), options }
+    pub(super) fn new(connection: Connection, pool: Arc<Pool>) -> Self {
+        let state = State { session: Some(Session::new(connection, pool.clone())), is_closed: false };
+        let state = Arc::new(Mutex::new(state));
+        Self(Arc::new(Inner { state, slots: Slots::new(1), placements: Placements::default(), pool }))
     }
 
     pub(crate) async fn begin(&self, purpose: Purpose) -> Result<Transaction> {
-        let asked = Instant::now();
+        let (asked, options) = (Instant::now(), self.0.pool.options);
         let (time, busy_timeout) = match purpose {
-            Purpose::Call => (Some(self.options.statement_timeout), self.options.wait_timeout()),
+            Purpose::Call => (Some(options.statement_timeout), options.wait_timeout()),
             Purpose::Maintenance => (None, MAINTENANCE_BUSY_TIMEOUT),
         };
-        let guard = self.queue.wait(time.unwrap_or(busy_timeout), self.session.clone().lock_owned()).await?;
-        let mut session = OwnedMutexGuard::try_map(guard, Option::as_mut).map_err(|_| failure::down("it is closed"))?;
+        let wait = time.unwrap_or(busy_timeout);
+        let slot = self.0.slots.acquire(wait).await?;
+        let state = timeout(wait.saturating_sub(asked.elapsed()), self.0.state.clone().lock_owned()).await;
+        let mut state = state.map_err(|_| failure::busy())?;
 
-        if !session.finished.is_empty()
-            && (purpose == Purpose::Maintenance || session.first_finished.elapsed() > BATCH_AGE)
-        {
-            session = blocking(move || {
-                session.commit();
-                Ok(session)
-            })
-            .await?;
+        if state.is_closed {
+            return Err(failure::down("it is closed"));
         }
-        let sql = if session.finished.is_empty() { "BEGIN IMMEDIATE" } else { "SAVEPOINT call" };
-        loop {
-            match session.execute(sql) {
-                Ok(()) => return Ok(Transaction { session, session_lock: self.session.clone(), time, is_kept: false }),
-                Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && asked.elapsed() < busy_timeout => {
-                    tokio::time::sleep(LOCK_RETRY).await;
-                }
-                Err(error) => {
-                    session.abort();
-                    return Err(statement_failed(&error, sql));
-                }
+        let has_batch = state.session.as_ref().is_some_and(Session::has_batch);
+        let joins = has_batch && purpose == Purpose::Call && state.session.as_ref().is_some_and(Session::is_joinable);
+        if !joins && (has_batch || self.0.pool.file.status_for_writing() != Status::Current) {
+            let pool = self.0.pool.clone();
+            state = blocking(move || state.refresh(&pool).map(|()| state)).await?;
+        }
+        let mut session =
+            OwnedMutexGuard::try_map(state, |state| state.session.as_mut()).map_err(|_| failure::busy())?;
+        if !joins && session.last_write.replace(Instant::now()).is_none() {
+            self.0.pool.file.set_writing(true);
+            self.empty_log_when_idle();
+        }
+        let sql = if joins { "SAVEPOINT call" } else { "BEGIN IMMEDIATE" };
+        while let Err(error) = session.execute(sql) {
+            if code(&error) != Some(ErrorCode::DatabaseBusy) || asked.elapsed() > busy_timeout {
+                return Err(statement_failed(&error, sql));
             }
+            sleep(LOCK_RETRY).await;
         }
+        Ok(Transaction { session, _slot: slot, writer: self.clone(), time, recording: Some(Recording::default()) })
+    }
+
+    /// Opens the file again if it is not current, and may block. `None` if the writer is in use.
+    pub(super) fn try_refresh(&self) -> Option<Result<()>> {
+        Some(self.0.state.try_lock().ok()?.refresh(&self.0.pool))
     }
 
     pub(crate) async fn close(&self) {
-        let Ok(mut guard) = self.queue.wait(self.options.wait_timeout(), self.session.lock()).await else { return };
-        let Some(mut session) = guard.take() else { return };
-        let checkpoint = blocking(move || {
-            session.commit();
-            Ok(session.execute("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        let pool = self.0.pool.clone();
+        let Ok(mut state) = timeout(pool.options.wait_timeout(), self.0.state.clone().lock_owned()).await else {
+            return;
+        };
+        state.is_closed = true;
+        let closing = blocking(move || {
+            let has_own_writes = state.flush(&pool);
+            pool.close(has_own_writes, || state.session = None)
         });
-        if let Err(error) = checkpoint.await {
-            tracing::warn!(%error, "the write-ahead log was left for the next start to fold in");
+        if let Err(error) = closing.await {
+            tracing::warn!(%error, "the database was not closed cleanly");
         }
+    }
+
+    /// A task commits, so that the batch is committed even if its first caller leaves.
+    fn queue_commit(&self) {
+        let writer = self.0.clone();
+        tokio::spawn(OnBehalfOf::current().scope(async move {
+            // The slot only sets its place in the queue, so it commits without one too.
+            let slot = writer.slots.acquire(writer.pool.options.statement_timeout).await;
+            let mut state = writer.state.clone().lock_owned().await;
+            tokio::task::spawn_blocking(move || {
+                state.session.iter_mut().for_each(Session::commit);
+                drop((state, slot));
+            });
+        }));
+    }
+
+    fn empty_log_when_idle(&self) {
+        let state = Arc::downgrade(&self.0.state);
+        tokio::spawn(async move {
+            loop {
+                sleep(IDLE).await;
+                let Some(state) = state.upgrade() else { return };
+                let mut state = state.lock_owned().await;
+                if blocking(move || Ok(state.empty_log_if_idle())).await.unwrap_or(true) {
+                    return;
+                }
+            }
+        });
     }
 }
 
-struct Session {
-    connection: Connection,
-    /// The calls whose writes are in the open transaction, waiting to hear of its commit.
-    finished: Vec<oneshot::Sender<Result<()>>>,
-    first_finished: Instant,
-    /// For each write, how many more quick runs it needs before it may run inline.
-    probation: HashMap<Box<str>, u32>,
-}
-
-impl Session {
-    fn execute(&self, sql: &str) -> rusqlite::Result<()> {
-        self.connection.trusted().execute_batch(sql)
+impl State {
+    /// Commits the batch, and opens the file again if it is not current.
+    fn refresh(&mut self, pool: &Arc<Pool>) -> Result<()> {
+        self.session.iter_mut().for_each(Session::commit);
+        let has_own_writes = match pool.file.status_for_writing() {
+            Status::Current => return Ok(()),
+            // The connections stay, since the file may be moved back.
+            Status::Missing => return Err(pool.file.missing()),
+            Status::Changed | Status::Replaced => self.flush(pool),
+        };
+        pool.close(has_own_writes, || self.session = None)?;
+        if !self.is_closed {
+            let writer = Connection::open_writer(&pool.file.path, pool.options.wait_timeout(), false);
+            let writer = writer.map_err(|error| failure::down(cannot_open(&pool.file.path, &error)))?;
+            self.session = Some(Session::new(writer, pool.clone()));
+        }
+        pool.open().map_err(failure::down)
     }
 
-    /// Commits the batch, which waits for the disk.
-    fn commit(&mut self) {
-        if self.finished.is_empty() {
-            return;
+    /// Moves all writes into the open file, wherever that now is. Returns whether the log still has some.
+    fn flush(&mut self, pool: &Pool) -> bool {
+        let Some(session) = &mut self.session else { return false };
+        session.commit();
+        if pool.file.was_truncated() {
+            let _ = session.connection.trusted().set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
         }
-        let result = self.execute("COMMIT").map_err(|error| commit_failed(&error));
-        self.end(&result);
+        session.last_write.is_some() && !empty_log_now(&session.connection, pool)
     }
 
-    /// Rolls back the transaction, and fails every call in it.
-    fn abort(&mut self) {
-        self.end(&Err(failure::busy()));
+    /// Returns whether there is nothing left to wait for.
+    fn empty_log_if_idle(&mut self) -> bool {
+        let Some(session) = &mut self.session else { return true };
+        let Some(last_write) = session.last_write else { return true };
+        // A file that is gone will get no more writes, so there is no reason to wait for them.
+        let is_idle = session.pool.file.status() != Status::Current || last_write.elapsed() >= IDLE / 2;
+        if is_idle && !session.has_batch() && empty_log(&session.connection, &session.pool, Duration::ZERO) {
+            session.last_write = None;
+            session.pool.file.set_writing(false);
+        }
+        session.last_write.is_none() || session.pool.file.was_truncated()
     }
-
-    fn end(&mut self, result: &Result<()>) {
-        if !self.connection.trusted().is_autocommit()
-            && let Err(error) = self.execute("ROLLBACK")
-        {
-            tracing::error!(%error, "cannot roll back");
-        }
-        for call in self.finished.drain(..) {
-            let _ = call.send(result.clone());
-        }
-    }
-
-    fn note_pace(&mut self, sql: &str, took: Duration) {
-        let quick = took < QUICK_WRITE && has_fixed_cost(sql);
-        if let Some(runs) = self.probation.get_mut(sql) {
-            *runs = if quick { runs.saturating_sub(1) } else { PROBATION };
-            return;
-        }
-        if self.probation.len() >= CACHED_STATEMENTS {
-            self.probation.clear();
-        }
-        self.probation.insert(sql.into(), if quick { 0 } else { PROBATION });
-    }
-
-    /// Whether a deferred foreign key is broken, which at the commit would fail the whole batch.
-    #[expect(unsafe_code)]
-    fn has_broken_references(&self) -> bool {
-        let (mut current, mut highest) = (0, 0);
-        // SAFETY: the handle is open and used by this thread alone, and both pointers are valid.
-        unsafe {
-            let handle = self.connection.trusted().handle();
-            ffi::sqlite3_db_status(handle, ffi::SQLITE_DBSTATUS_DEFERRED_FKS, &mut current, &mut highest, 0);
-        }
-        current != 0
-    }
-}
-
-/// Whether a write is an `INSERT … VALUES`. Any other may be quick once and take minutes with the
-/// next parameters.
-fn has_fixed_cost(sql: &str) -> bool {
-    let sql = sql.trim_start().as_bytes();
-    sql.get(..6).is_some_and(|verb| verb.eq_ignore_ascii_case(b"INSERT"))
-        && !sql.windows(6).any(|word| word.eq_ignore_ascii_case(b"SELECT"))
 }
 
 /// One call's hold on the writer. Dropping it undoes that call's writes.
 pub(crate) struct Transaction {
-    session: Held,
-    session_lock: Arc<Mutex<Option<Session>>>,
+    session: OwnedMappedMutexGuard<State, Session>,
+    _slot: Slot,
+    writer: Writer,
     /// The deadline of each statement.
     time: Option<Duration>,
-    is_kept: bool,
+    /// `None` once the call has joined the batch.
+    recording: Option<Recording>,
 }
 
 impl Transaction {
     pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, QueryResult)> {
         tokio::task::coop::consume_budget().await;
-        let known_write = self.session.probation.get(sql).copied();
-        let writes = known_write.is_some()
-            || self.session.connection.writes(sql).map_err(|error| statement_failed(&error, sql))?;
-
-        // A read can be stopped and started over elsewhere. Stopping a write loses the transaction,
-        // so one runs inline only if its cost is fixed and it has shown itself quick.
-        if !writes || known_write == Some(0) {
-            let time = if writes { self.time } else { Some(INLINE) };
-            match self.attempt(sql, parameters, writes, Budget::inline(time)) {
-                Ok(result) => return Ok((self, result)),
-                Err(error)
-                    if !writes && error.is_over_budget() && !self.session.connection.trusted().is_autocommit() => {}
+        let placement = self.writer.0.placements.of(sql);
+        let inline = match placement {
+            Placement::InlineRead => Some(Budget::inline()),
+            Placement::InlineInsert if parameters.iter().map(memory).sum::<usize>() <= INLINE_BYTES => {
+                Some(Budget::blocking(self.time, Duration::ZERO, None))
+            }
+            _ => None,
+        };
+        if let Some(budget) = inline {
+            let started = Instant::now();
+            let result = self.session.connection.run(sql, parameters, Access::Write, budget);
+            self.writer.0.placements.note_inline(sql, started.elapsed());
+            match result {
+                Ok(result) => return Ok(self.record(sql, parameters, result)),
+                Err(_) if placement == Placement::InlineRead && self.session.is_in_transaction() => {}
                 Err(error) => return Err(error.into_error(sql)),
             }
         }
-        let (sql, parameters) = (sql.to_owned(), parameters.to_vec());
-        self.off_thread(move |transaction, budget| {
-            transaction.attempt(&sql, &parameters, writes, budget).map_err(|error| error.into_error(&sql))
-        })
-        .await
+        let (owned_sql, owned_parameters) = (sql.to_owned(), parameters.to_vec());
+        let work = self.off_thread(move |this, budget| {
+            let (sql, started) = (owned_sql.as_str(), Instant::now());
+            let result = this.session.connection.run(sql, &owned_parameters, Access::Write, budget);
+            this.writer.0.placements.note_blocking(&this.session.connection, sql, started.elapsed());
+            result.map_err(|error| error.into_error(sql))
+        });
+        let (this, result) = work.await?;
+        Ok(this.record(sql, parameters, result))
     }
 
-    pub(crate) async fn script(self, sql: &str) -> Result<Self> {
+    pub(crate) async fn script(mut self, sql: &str) -> Result<Self> {
+        self.recording.iter_mut().for_each(Recording::give_up);
         let sql = sql.to_owned();
-        let work = self.off_thread(move |transaction, budget| {
-            let (result, _) = transaction
-                .session
-                .connection
-                .under(Guard::Script, budget, |connection| connection.execute_batch(&sql));
+        let work = self.off_thread(move |this, budget| {
+            let run = |raw: &rusqlite::Connection| quotes::strictly(raw, || raw.execute_batch(&sql));
+            let (result, _) = this.session.connection.under(Guard::Script, budget, run);
             result.map_err(|error| Error::internal(message(&error)))
         });
         Ok(work.await?.0)
@@ -219,39 +243,24 @@ impl Transaction {
 
     pub(crate) async fn commit(mut self) -> Result<()> {
         if self.session.has_broken_references() {
-            return Err(failure::violated(Constraint::Reference, "a deferred foreign key"));
+            return Err(broken_reference("a deferred foreign key"));
         }
-        if self.session.finished.is_empty() {
-            self.session.first_finished = Instant::now();
-            // A task, so that the batch is committed even if this caller leaves.
-            let session = self.session_lock.clone();
-            tokio::spawn(async move {
-                let mut session = session.lock_owned().await;
-                tokio::task::spawn_blocking(move || session.as_mut().map(Session::commit));
-            });
-        } else {
-            self.session.execute("RELEASE call").map_err(|error| statement_failed(&error, "RELEASE"))?;
+        let is_first = !self.session.has_batch();
+        let recording = self.recording.as_mut().map(std::mem::take).unwrap_or_default();
+        let committed = self.session.finish_call(recording).map_err(|error| statement_failed(&error, "RELEASE"))?;
+        self.recording = None;
+        if is_first {
+            self.writer.queue_commit();
         }
-        let (sender, receiver) = oneshot::channel();
-        self.session.finished.push(sender);
-        self.is_kept = true;
         drop(self);
-        receiver.await.map_err(failure::unconfirmed)?
+        committed.await.map_err(failure::unconfirmed)?
     }
 
-    fn attempt(
-        &mut self,
-        sql: &str,
-        parameters: &[Value],
-        writes: bool,
-        budget: Budget,
-    ) -> Result<QueryResult, StatementError> {
-        let started = writes.then(Instant::now);
-        let result = self.session.connection.run(sql, parameters, Access::Write, budget);
-        if let Some(started) = started {
-            self.session.note_pace(sql, started.elapsed());
+    fn record(mut self, sql: &str, parameters: &[Value], result: QueryResult) -> (Self, QueryResult) {
+        if let Some(recording) = &mut self.recording {
+            recording.push(sql, parameters, &result);
         }
-        result
+        (self, result)
     }
 
     /// Runs `work` on the blocking pool. If this future is dropped, the work is interrupted, and
@@ -269,11 +278,8 @@ impl Transaction {
 
 impl Drop for Transaction {
     fn drop(&mut self) {
-        // The savepoint is gone if SQLite has rolled back everything, as after an interrupted write.
-        if !self.is_kept
-            && (self.session.finished.is_empty() || self.session.execute("ROLLBACK TO call; RELEASE call").is_err())
-        {
-            self.session.abort();
+        if self.recording.is_some() {
+            self.session.undo_call();
         }
     }
 }

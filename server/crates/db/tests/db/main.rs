@@ -25,6 +25,7 @@ mod postgres;
 mod schemas;
 mod sqlite_files;
 mod sqlite_reads;
+mod sqlite_statements;
 mod sqlite_writes;
 mod statements;
 mod support;

@@ -88,7 +88,10 @@ async fn the_last_waiting_read_ends_the_snapshot_even_if_it_never_runs() {
     let scratch = Scratch::sqlite();
     let database = open_shop(&scratch).await;
     let (db, other) = (database.reader(), other_program(&scratch));
-    // Only in a task does a read wait for others.
+    // Only in a task does a read wait for others, and only one that has shown itself quick.
+    for _ in 0..200 {
+        db.one::<i64>(LATEST, ()).await.unwrap();
+    }
     let task = tokio::spawn(async move {
         add_pet(&other);
         let mut waiting = Box::pin(db.one::<i64>(LATEST, ()));

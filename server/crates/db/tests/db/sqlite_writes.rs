@@ -6,8 +6,8 @@
 use futures_util::future::join_all;
 use toolrack_core::ErrorKind::{Conflict, Unavailable};
 use toolrack_core::Result;
-use toolrack_db::Database;
 use toolrack_db::testing::Scratch;
+use toolrack_db::{Database, OnBehalfOf};
 
 use crate::support::*;
 
@@ -38,23 +38,59 @@ async fn a_failed_call_takes_only_its_own_writes_with_it() {
 }
 
 #[tokio::test]
-async fn a_lost_transaction_fails_every_call_in_it() {
+async fn a_call_that_loses_the_transaction_fails_alone() {
+    let interrupted = format!("UPDATE owners SET name = ({ENDLESS})");
+    for (loses, kind) in
+        [("INSERT OR ROLLBACK INTO owners (name) VALUES ('Ann')", Conflict), (&interrupted, Unavailable)]
+    {
+        let scratch = Scratch::sqlite();
+        open_shop(&scratch).await.close().await;
+        let (database, loses) = (open_with_short_timeout(&scratch).await, [loses]);
+        let (ann, loser) = tokio::join!(
+            biased;
+            write(&database, &["INSERT INTO owners (name) VALUES ('Ann') RETURNING id", "SELECT * FROM owners"]),
+            write(&database, &loses),
+        );
+        ann.unwrap();
+        assert_fails(loser, kind, "");
+        assert_eq!(owners(&database).await, ["Ann"]);
+    }
+}
+
+#[tokio::test]
+async fn a_call_is_never_stored_with_other_values_than_it_was_given() {
     let scratch = Scratch::sqlite();
     let database = open_shop(&scratch).await;
-    let (ann, loser, cy) = tokio::join!(
-        biased;
-        write(&database, &["INSERT INTO owners (name) VALUES ('Ann')"]),
-        write(&database, &["INSERT OR ROLLBACK INTO owners (name) VALUES ('Ann')"]),
-        write(&database, &["INSERT INTO owners (name) VALUES ('Cy')"]),
-    );
-    assert_fails(loser, Conflict, "already exists");
-    cy.unwrap();
-    if ann.is_ok() {
-        assert_eq!(owners(&database).await, ["Ann", "Cy"]);
-    } else {
-        assert_fails(ann, Unavailable, "try again");
-        assert_eq!(owners(&database).await, ["Cy"]);
+    let add_random = async || {
+        let transaction = database.begin().await?;
+        tokio::task::yield_now().await;
+        let sql = "INSERT INTO owners (name) VALUES (hex(randomblob(8))) RETURNING name";
+        let name: String = transaction.tx().one(sql, ()).await?;
+        transaction.commit().await.map(|()| name)
+    };
+    let mut acknowledged = Vec::new();
+    for _ in 0..10 {
+        let loses = ["INSERT OR ROLLBACK INTO owners (name) VALUES (NULL)"];
+        acknowledged.extend(tokio::join!(biased; add_random(), write(&database, &loses)).0);
     }
+    assert!(acknowledged.len() >= 9, "after one such call, each commits alone");
+    assert_eq!(owners(&database).await, acknowledged);
+}
+
+#[tokio::test]
+async fn one_caller_cannot_fill_the_queue_for_another() {
+    let scratch = Scratch::sqlite();
+    let database = open_shop(&scratch).await;
+    let holder = database.begin().await.unwrap();
+    let add = |caller: &str, name: String| {
+        let database = database.clone();
+        tokio::spawn(OnBehalfOf::caller(caller).scope(async move { add_owner(&database, &name).await }))
+    };
+    let flood: Vec<_> = (0..3000).map(|number| add("greedy", number.to_string())).collect();
+    let other = add("other", "Ann".into());
+    tokio::spawn(async move { drop(holder) });
+    assert!(other.await.unwrap().unwrap() <= 3);
+    join_all(flood).await;
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
