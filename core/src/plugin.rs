@@ -69,6 +69,12 @@ impl Plugin {
         self
     }
 
+    /// Adds a line that `toolrack check` shows to the operator, under the app. No caller sees it.
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.0.notes.push(text.into());
+        self
+    }
+
     /// Adds what can be known only once the database is open and migrated, such as the columns of
     /// a statement. An error stops start-up. The result cannot add schemas.
     pub fn with_database<F>(mut self, start: impl FnOnce(Db) -> F + Send + 'static) -> Self

@@ -66,6 +66,9 @@ pub struct ToolSpec {
     /// A tool that gives none is bound to all of its plugin's settings instead.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub definition: Option<Value>,
+    /// SQL that it runs, with `$1` placeholders. `toolrack check` asks the database whether its role may run each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<String>,
 }
 
 impl Deref for ToolSpec {
@@ -85,7 +88,7 @@ impl DerefMut for ToolSpec {
 impl ToolSpec {
     /// A tool with the default route and hints.
     pub fn new(spec: Spec, kind: Kind, output: Value) -> Self {
-        Self { spec, kind, output, route: None, hints: Hints::default(), definition: None }
+        Self { spec, kind, output, route: None, hints: Hints::default(), definition: None, statements: Vec::new() }
     }
 }
 

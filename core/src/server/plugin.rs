@@ -19,6 +19,8 @@ pub struct PluginParts {
     pub services: BTreeMap<String, String>,
     /// Pairs of a tool and the text that is shown with it.
     pub instructions: Vec<(String, String)>,
+    /// Lines for `toolrack check`.
+    pub notes: Vec<String>,
     /// See [`Plugin::with_database`].
     pub start: Option<Start>,
 }

@@ -1,9 +1,12 @@
-//! `toolrack check`: builds the instance without writing anything, and shows what it exposes to whom.
+//! `toolrack check`: builds the instance without writing anything, and shows what a start would change
+//! in its databases, and what it exposes to whom.
 
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 use toolrack_config::{Config, Expose};
+use toolrack_db::Preview;
 use toolrack_engine::{App, Caller, Instance, ToolEntry};
 
 use crate::error::Result;
@@ -11,6 +14,9 @@ use crate::output::{Format, table};
 use crate::serve::Selection;
 use crate::setup::Setup;
 use crate::summary::{AppLine, DatabaseLine};
+
+/// Few enough that a list of tables or indexes fits a terminal.
+const OBJECTS_A_LINE: usize = 3;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -22,31 +28,35 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, path: Option<PathBuf>) -> Result {
     let rack = Setup::load(&args.selection.options(path))?.inspect().await?;
-    let report = Report::new(&rack.instance());
+    let instance = rack.instance();
+    let previews = instance.preview().await;
     rack.shutdown().await;
-    args.format.print(&report, Report::text)
+    args.format.print(&Report::new(&instance, previews?), Report::text)
 }
 
 #[derive(Serialize)]
 struct Report {
     config: String,
     transports: Vec<String>,
-    databases: Vec<DatabaseLine>,
+    databases: Vec<DatabaseReport>,
     apps: Vec<AppReport>,
     callers: Vec<CallerReport>,
 }
 
 impl Report {
-    fn new(instance: &Instance) -> Self {
+    fn new(instance: &Instance, mut previews: IndexMap<String, Preview>) -> Self {
         let config = &instance.config;
         let http = config.transports.http.iter().map(|http| format!("http://{}", http.bind));
         let stdio = config.transports.stdio.iter().map(|_| "stdio".to_owned());
         let local = (config.auth.is_none() || config.transports.stdio.is_some()).then(|| instance.local());
         let callers = local.into_iter().chain(instance.key_holders().cloned()).chain(instance.anonymous());
+        let databases = DatabaseLine::all(instance)
+            .into_iter()
+            .map(|line| DatabaseReport { preview: previews.swap_remove(&line.name).unwrap_or_default(), line });
         Self {
             config: config.origin.to_string(),
             transports: http.chain(stdio).collect(),
-            databases: DatabaseLine::all(instance),
+            databases: databases.collect(),
             apps: instance.apps().iter().map(|app| AppReport::new(app, config)).collect(),
             callers: callers.map(|caller| CallerReport::new(&caller, instance)).collect(),
         }
@@ -54,13 +64,43 @@ impl Report {
 
     fn text(&self) -> String {
         let transports = self.transports.iter().map(|place| ["transport".to_owned(), place.clone()]);
-        let databases = self.databases.iter().map(|it| [format!("database {}", it.name), it.location.clone()]);
+        let databases =
+            self.databases.iter().map(|it| [format!("database {}", it.line.name), it.line.location.clone()]);
         let mut sections =
             vec![format!("No problems in {}\n{}", self.config, table("  ", transports.chain(databases)))];
+        sections.extend(self.databases.iter().map(DatabaseReport::text));
         sections.extend(self.apps.iter().map(AppReport::text));
         sections.extend(self.callers.iter().map(CallerReport::text));
         sections.join("\n")
     }
+}
+
+#[derive(Serialize)]
+struct DatabaseReport {
+    #[serde(flatten)]
+    line: DatabaseLine,
+    #[serde(flatten)]
+    preview: Preview,
+}
+
+impl DatabaseReport {
+    fn text(&self) -> String {
+        let mut actions = IndexMap::<&str, Vec<&str>>::new();
+        for change in &self.preview.changes {
+            actions.entry(&change.action).or_default().push(&change.object);
+        }
+        let outcome = if actions.is_empty() { "changes nothing" } else { "will" };
+        let rows = actions.iter().flat_map(|(&action, objects)| {
+            let labels = std::iter::once(action).chain(std::iter::repeat(""));
+            labels.zip(objects.chunks(OBJECTS_A_LINE)).map(|(label, objects)| [label.to_owned(), objects.join(", ")])
+        });
+        let warnings = labelled("warning", &self.preview.warnings);
+        format!("Database {}: the next start {outcome}\n{}{warnings}", self.line.name, table("  ", rows))
+    }
+}
+
+fn labelled(label: &str, lines: &[String]) -> String {
+    table("  ", lines.iter().map(|line| [format!("{label}: {line}")]))
 }
 
 #[derive(Serialize)]
@@ -70,6 +110,7 @@ struct AppReport {
     tools: Vec<ToolReport>,
     resources: Vec<String>,
     prompts: Vec<String>,
+    notes: Vec<String>,
 }
 
 impl AppReport {
@@ -79,6 +120,7 @@ impl AppReport {
             tools: app.tools.iter().map(|tool| ToolReport::new(tool, app)).collect(),
             resources: app.resources.iter().map(|resource| resource.spec.uri.clone()).collect(),
             prompts: app.prompts.iter().map(|prompt| prompt.name.clone()).collect(),
+            notes: app.notes.clone(),
         }
     }
 
@@ -91,7 +133,8 @@ impl AppReport {
         let resources = self.resources.iter().map(|uri| ["resource".to_owned(), uri.clone()]);
         let prompts = self.prompts.iter().map(|name| ["prompt".to_owned(), name.clone()]);
         let (tools, others) = (table("  ", tools), table("  ", resources.chain(prompts)));
-        format!("App {}: {}\n{tools}{others}", self.line.name, self.line.summary())
+        let notes = labelled("note", &self.notes);
+        format!("App {}: {}\n{tools}{others}{notes}", self.line.name, self.line.summary())
     }
 }
 
@@ -122,12 +165,12 @@ impl ToolReport {
 #[derive(Serialize)]
 struct CallerReport {
     id: String,
-    apps: Vec<Reach>,
+    apps: Vec<AppAccess>,
 }
 
 /// What one caller may do in one app.
 #[derive(Serialize)]
-struct Reach {
+struct AppAccess {
     name: String,
     tools: Vec<String>,
     may_approve: bool,
@@ -136,22 +179,23 @@ struct Reach {
 impl CallerReport {
     fn new(caller: &Caller, instance: &Instance) -> Self {
         let view = instance.view(caller, None);
-        let reaches = instance.apps().iter().map(|app| {
+        let accesses = instance.apps().iter().map(|app| {
             let seen = view.apps.iter().filter(|seen| seen.app.name == app.name);
-            Reach {
+            AppAccess {
                 name: app.name.to_string(),
                 tools: seen.flat_map(|seen| &seen.tools).map(|tool| tool.name.clone()).collect(),
                 may_approve: caller.has(&app.approve_scope()),
             }
         });
-        let apps = reaches.filter(|reach| reach.may_approve || !reach.tools.is_empty()).collect();
+        let apps = accesses.filter(|access| access.may_approve || !access.tools.is_empty()).collect();
         Self { id: caller.id.to_string(), apps }
     }
 
     fn text(&self) -> String {
-        let rows = self.apps.iter().map(|reach| {
-            let uses = reach.tools.iter().map(String::as_str).chain(reach.may_approve.then_some("(decides approvals)"));
-            [reach.name.clone(), Vec::from_iter(uses).join(", ")]
+        let rows = self.apps.iter().map(|access| {
+            let uses =
+                access.tools.iter().map(String::as_str).chain(access.may_approve.then_some("(decides approvals)"));
+            [access.name.clone(), Vec::from_iter(uses).join(", ")]
         });
         format!(
             "Caller {} may use{}\n{}",

@@ -32,6 +32,9 @@ pub(super) enum DbCommand {
         database: String,
         /// Where to: postgres://USER:PASSWORD@HOST/DATABASE
         url: String,
+        /// Put the toolrack_* tables in this schema, as `records_schema` in the config does
+        #[arg(long, value_name = "NAME")]
+        records_schema: Option<String>,
         #[command(flatten)]
         format: Format,
     },
@@ -43,7 +46,8 @@ pub(super) async fn seed(args: SeedArgs, options: &Options) -> Result {
     let mut any_seeded = false;
     for name in names {
         let (location, schemas) = (locate(&plan, name)?, plan.schemas(name));
-        if !args.force && has_data(&location, &schemas).await? {
+        let records_schema = plan.config.databases[name].records_schema.as_deref();
+        if !args.force && has_data(&location, records_schema, &schemas).await? {
             output::note(&format!("{name} already has data, in {location}. `toolrack seed {name} --force` erases it."));
             continue;
         }
@@ -54,6 +58,7 @@ pub(super) async fn seed(args: SeedArgs, options: &Options) -> Result {
         };
         let sample = Sample { size: args.customers, progress: Some(Arc::new(show)) };
         let database = open_to_fill(&location).await?;
+        database.set_records_schema(records_schema);
         let outcome = database.seed(&schemas, sample, args.force).await;
         database.close().await;
         outcome?;
@@ -69,13 +74,15 @@ pub(super) async fn seed(args: SeedArgs, options: &Options) -> Result {
     if any_seeded { Ok(()) } else { Err(Error::failed("no empty database to seed; nothing was changed")) }
 }
 
-pub(super) async fn db(DbCommand::Copy { database: name, url, format }: DbCommand, options: &Options) -> Result {
+pub(super) async fn db(command: DbCommand, options: &Options) -> Result {
+    let DbCommand::Copy { database: name, url, records_schema, format } = command;
     let plan = Setup::load(options)?.plan()?;
     let (from, to @ Location::Postgres(_)) = (locate(&plan, &name)?, Location::parse(&url)) else {
         return Err(Error::setup("the URL to copy to must start with postgres://"));
     };
     let source = Database::open(&from, toolrack_db::Options::default()).await?;
     let target = open_to_fill(&to).await?;
+    target.set_records_schema(records_schema.as_deref());
     let bar = progress_bar(&name);
     let outcome = toolrack_db::copy(&source, &target, &plan.schemas(&name), |table, done, total| {
         bar.set_message(toolrack_client::printable(table));
@@ -90,7 +97,8 @@ pub(super) async fn db(DbCommand::Copy { database: name, url, format }: DbComman
     let rows: Map<_, _> = outcome?.into_iter().map(|copied| (copied.table, copied.rows.into())).collect();
     format.print(&json!({ "database": name, "rows": rows }), |_| {
         let rows = table("  ", rows.iter().map(|(table, count)| [table.clone(), count.to_string()]));
-        format!("Copied and verified these rows:\n{rows}To use the copy, set databases.{name}.url to its URL.")
+        let key = records_schema.map(|schema| format!(", and its records_schema to \"{schema}\"")).unwrap_or_default();
+        format!("Copied and verified these rows:\n{rows}To use the copy, set databases.{name}.url to its URL{key}.")
     })
 }
 
@@ -104,11 +112,12 @@ fn locate(plan: &Plan, name: &str) -> Result<Location> {
 }
 
 /// Asked on a read-only connection, since opening a SQLite file to write already changes it.
-async fn has_data(location: &Location, schemas: &[&Schema]) -> Result<bool> {
+async fn has_data(location: &Location, records_schema: Option<&str>, schemas: &[&Schema]) -> Result<bool> {
     if matches!(location, Location::Sqlite(path) if !path.exists()) {
         return Ok(false);
     }
     let database = Database::open(location, toolrack_db::Options::default()).await?;
+    database.set_records_schema(records_schema);
     let is_empty = database.is_empty(schemas).await;
     database.close().await;
     Ok(!is_empty?)

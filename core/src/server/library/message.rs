@@ -31,6 +31,8 @@ pub struct Manifest {
     pub schemas: Vec<SchemaManifest>,
     pub services: BTreeMap<String, String>,
     pub instructions: Vec<(String, String)>,
+    #[serde(default)]
+    pub notes: Vec<String>,
     /// Whether it takes `WITH_DATABASE`.
     pub with_database: bool,
 }

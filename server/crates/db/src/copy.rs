@@ -6,10 +6,12 @@ use tokio::sync::mpsc;
 use toolrack_core::db::{Engine, Schema, Tx};
 use toolrack_core::{Error, Result};
 
-use crate::migrate::{RECORD, tables};
+use crate::migrate::search_first;
+use crate::records::{Layout, MIGRATIONS_TABLE};
 use crate::seed::is_derived;
 use crate::sqlite::Export;
-use crate::statement::{quoted, quoted_list};
+use crate::statement::quoted;
+use crate::tables::{columns, tables};
 use crate::transaction::DriverTransaction;
 use crate::{Database, Location, Options, Transaction, postgres};
 
@@ -40,7 +42,7 @@ pub async fn copy(
             target.location()
         )));
     };
-    let watch = Export::open(path).await?;
+    let original = Export::open(path).await?;
     let transaction = target.begin_maintenance().await?;
     if let Some(table) = target.table_with_data(&transaction.tx(), schemas).await? {
         return Err(Error::conflict(format!(
@@ -48,19 +50,19 @@ pub async fn copy(
             target.location()
         )));
     }
-    target.apply(&transaction, schemas).await?;
+    let layout = target.apply(&transaction, schemas).await?;
 
     let folder = tempfile::tempdir()?;
     let work = async {
         let (source, export) = up_to_date(source, path, schemas, folder.path()).await?;
-        let copied = transfer(&source, export, &transaction, schemas, &progress).await?;
-        if watch.has_changed().await? {
+        let copied = transfer(&source, export, &transaction, &layout, schemas, &progress).await?;
+        if original.has_changed().await? {
             return Err(Error::conflict(format!(
                 "{} was written during the copy, so nothing was kept. Stop whatever writes to it, and copy again.",
                 path.display()
             )));
         }
-        transaction.commit().await?;
+        target.commit_maintenance(transaction, &layout).await?;
         Ok(copied)
     };
     work.await.map_err(|error| target.explain("Cannot copy to", error))
@@ -68,7 +70,7 @@ pub async fn copy(
 
 /// The source or, if it lacks migrations that the target now has, a migrated copy in `folder`.
 async fn up_to_date(source: &Database, path: &Path, schemas: &[&Schema], folder: &Path) -> Result<(Database, Export)> {
-    if source.behind(&source.reader(), schemas).await?.is_empty() {
+    if source.check_versions(schemas).await? {
         return Ok((source.clone(), Export::open(path).await?));
     }
     let path = folder.join("source.db");
@@ -80,7 +82,7 @@ async fn up_to_date(source: &Database, path: &Path, schemas: &[&Schema], folder:
 }
 
 /// One table, as each side spells it.
-struct Plan {
+struct TablePair {
     source: String,
     source_columns: Vec<String>,
     target: String,
@@ -94,78 +96,82 @@ async fn transfer(
     source: &Database,
     mut export: Export,
     transaction: &Transaction,
+    layout: &Layout,
     schemas: &[&Schema],
     progress: &impl Fn(&str, u64, u64),
 ) -> Result<Vec<Copied>> {
     let tx = transaction.tx();
-    let plans = plan(source, &tx, schemas).await?;
-    if plans.is_empty() {
+    let pairs = pair_tables(source, &tx, layout, schemas).await?;
+    if pairs.is_empty() {
         return Ok(Vec::new());
     }
     let restore = drop_foreign_keys(transaction).await?;
     // Rows that a migration made are in the source too.
-    transaction.script(&format!("TRUNCATE {}", quoted_list(plans.iter().map(|plan| &plan.target)))).await?;
+    let names: Vec<_> = pairs.iter().map(|pair| layout.qualified(&pair.target)).collect();
+    transaction.script(&format!("TRUNCATE {}", names.join(", "))).await?;
 
-    let (mut done, total) = (0, plans.iter().map(|plan| plan.rows).sum());
+    let (mut done, total) = (0, pairs.iter().map(|pair| pair.rows).sum());
     let mut digests = Vec::new();
-    for plan in &plans {
-        progress(&plan.target, done, total);
+    for pair in &pairs {
+        progress(&pair.target, done, total);
+        search_first(transaction, layout.schema_of(&pair.target)).await?;
         let (sender, receiver) = mpsc::channel(4);
-        let load = on_postgres(transaction, |turn| async move {
-            let report = |rows| progress(&plan.target, done + rows, total);
-            Ok((turn.load(&plan.target, &plan.target_columns, receiver, report).await?, ()))
+        let load = on_postgres(transaction, |driver| async move {
+            let report = |rows| progress(&pair.target, done + rows, total);
+            Ok((driver.load(&pair.target, &pair.target_columns, receiver, report).await?, ()))
         });
-        let (loaded, sent) = tokio::join!(load, export.send(&plan.source, &plan.source_columns, sender));
+        let (loaded, sent) = tokio::join!(load, export.send(&pair.source, &pair.source_columns, sender));
         loaded?;
         let digest;
         (export, digest) = sent?;
         done += digest.rows;
         digests.push(digest);
     }
+    search_first(transaction, &layout.data_schema).await?;
     transaction.script(&restore).await?;
 
     // Only now, since loading one table may fire a trigger that writes to another.
     let mut copied = Vec::new();
-    for (plan, sent) in plans.into_iter().zip(digests) {
-        let stored = on_postgres(transaction, |turn| turn.digest(&plan.target, &plan.target_columns)).await?;
+    for (pair, sent) in pairs.into_iter().zip(digests) {
+        search_first(transaction, layout.schema_of(&pair.target)).await?;
+        let stored = on_postgres(transaction, |driver| driver.digest(&pair.target, &pair.target_columns)).await?;
         if stored != sent {
             return Err(Error::conflict(format!(
                 "the table `{}` reads back differently ({} rows sent, {} found), so nothing was kept. Look for a \
                  trigger, or a column whose type there rounds or rewrites its values.",
-                plan.target, sent.rows, stored.rows
+                pair.target, sent.rows, stored.rows
             )));
         }
-        postgres::advance_sequences(&tx, &plan.target, plan.last_id).await?;
-        transaction.script(&format!("ANALYZE {}", quoted(&plan.target))).await?;
-        copied.push(Copied { table: plan.target, rows: sent.rows });
+        postgres::advance_sequences(&tx, &pair.target, pair.last_id).await?;
+        transaction.script(&format!("ANALYZE {}", quoted(&pair.target))).await?;
+        copied.push(Copied { table: pair.target, rows: sent.rows });
     }
     Ok(copied)
 }
 
 /// Pairs each table and column with the target's, or names all that have no place there.
-async fn plan(source: &Database, target: &Tx, schemas: &[&Schema]) -> Result<Vec<Plan>> {
+async fn pair_tables(source: &Database, target: &Tx, layout: &Layout, schemas: &[&Schema]) -> Result<Vec<TablePair>> {
+    let source_layout = source.layout(&source.reader()).await?;
     let source = source.reader();
-    let target_tables = tables(target).await?;
+    let target_tables = tables(target, layout).await?;
     let counted = source.has_table("sqlite_sequence").await?;
     let virtual_tables: Vec<String> =
         source.all("SELECT name FROM sqlite_schema WHERE type = 'table' AND rootpage = 0", ()).await?;
 
-    let (mut plans, mut missing) = (Vec::new(), Vec::new());
-    for table in tables(&source).await?.into_iter().chain(virtual_tables) {
-        if table == RECORD || is_derived(schemas, &table) {
+    let (mut pairs, mut missing) = (Vec::new(), Vec::new());
+    for table in tables(&source, &source_layout).await?.into_iter().chain(virtual_tables) {
+        if table == MIGRATIONS_TABLE || is_derived(schemas, &table) {
             continue;
         }
-        let Some(name) = counterpart(&table, &target_tables) else {
+        let Some(name) = matching_name(&table, &target_tables) else {
             missing.push(format!("table `{table}`"));
             continue;
         };
         let source_columns: Vec<String> = source.all("SELECT name FROM pragma_table_info($1)", &table).await?;
-        let sql =
-            "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped";
-        let offered: Vec<String> = target.all(sql, quoted(&name)).await?;
+        let offered = columns(target, Some(layout.present_schema()), &name).await?;
         let mut target_columns = Vec::new();
         for column in &source_columns {
-            match counterpart(column, &offered) {
+            match matching_name(column, &offered) {
                 Some(column) => target_columns.push(column),
                 None => missing.push(format!("column `{table}.{column}`")),
             }
@@ -175,7 +181,7 @@ async fn plan(source: &Database, target: &Tx, schemas: &[&Schema]) -> Result<Vec
             true => source.optional("SELECT seq FROM sqlite_sequence WHERE name = $1", &table).await?.unwrap_or(0),
             false => 0,
         };
-        plans.push(Plan { source: table, source_columns, target: name, target_columns, rows, last_id });
+        pairs.push(TablePair { source: table, source_columns, target: name, target_columns, rows, last_id });
     }
     if !missing.is_empty() {
         return Err(Error::invalid(format!(
@@ -184,11 +190,11 @@ async fn plan(source: &Database, target: &Tx, schemas: &[&Schema]) -> Result<Vec
             missing.join(", no ")
         )));
     }
-    Ok(plans)
+    Ok(pairs)
 }
 
 /// SQLite ignores case in names, and PostgreSQL folds those that are not quoted.
-fn counterpart(name: &str, names: &[String]) -> Option<String> {
+fn matching_name(name: &str, names: &[String]) -> Option<String> {
     let exact = names.iter().find(|other| *other == name);
     exact.or_else(|| names.iter().find(|other| other.eq_ignore_ascii_case(name))).cloned()
 }
@@ -211,11 +217,11 @@ async fn on_postgres<T, F>(transaction: &Transaction, work: impl FnOnce(postgres
 where
     F: Future<Output = Result<(postgres::Turn, T)>>,
 {
-    let step = transaction.step(|turn| async move {
-        let DriverTransaction::Postgres(turn) = turn else {
+    let step = transaction.step(|driver| async move {
+        let DriverTransaction::Postgres(driver) = driver else {
             return Err(Error::internal("the target is not PostgreSQL"));
         };
-        work(turn).await.map(|(turn, output)| (DriverTransaction::Postgres(turn), output))
+        work(driver).await.map(|(driver, output)| (DriverTransaction::Postgres(driver), output))
     });
     step.await
 }

@@ -11,6 +11,7 @@ use toolrack_core::{Error, Result};
 #[cfg(feature = "postgres")]
 use crate::postgres;
 use crate::reader::Reader;
+use crate::records::{QualifiedReader, RecordsSchema};
 use crate::transaction::{DriverTransaction, Purpose, Transaction};
 use crate::{Location, sqlite};
 
@@ -46,6 +47,9 @@ pub struct Database(Arc<Inner>);
 struct Inner {
     location: Location,
     reader: Arc<Reader>,
+    /// The reader as plugins get it.
+    db: Db,
+    records_schema: Arc<RecordsSchema>,
     writer: Option<Writer>,
 }
 
@@ -71,12 +75,23 @@ impl Database {
                 (Reader::Postgres(reader), writer.map(Writer::Postgres))
             }
         };
-        Ok(Self(Arc::new(Inner { location: location.clone(), reader: Arc::new(reader), writer })))
+        let (reader, records_schema) = (Arc::new(reader), Arc::<RecordsSchema>::default());
+        let db = match location.engine() {
+            Engine::Sqlite => Db::new(reader.clone()),
+            Engine::Postgres => {
+                Db::new(Arc::new(QualifiedReader { reader: reader.clone(), records_schema: records_schema.clone() }))
+            }
+        };
+        Ok(Self(Arc::new(Inner { location: location.clone(), reader, db, records_schema, writer })))
     }
 
     /// A handle that sees all that has been committed, and cannot write.
     pub fn reader(&self) -> Db {
-        Db::new(self.0.reader.clone())
+        self.0.db.clone()
+    }
+
+    pub(crate) fn records_schema(&self) -> &RecordsSchema {
+        &self.0.records_schema
     }
 
     /// Starts a transaction. On SQLite it waits for the one before it to end.
@@ -91,7 +106,7 @@ impl Database {
             Some(Writer::Postgres(writer)) => DriverTransaction::Postgres(writer.begin(purpose).await?),
             None => return Err(Error::forbidden("The database is open read-only, so it cannot be changed.")),
         };
-        Ok(Transaction::new(driver, self.reader()))
+        Ok(Transaction::new(driver, self.reader(), self.0.records_schema.clone()))
     }
 
     /// Checks that the database answers.

@@ -11,25 +11,32 @@
 mod copy;
 mod database;
 mod failure;
-mod fit;
 mod location;
 mod migrate;
+mod mismatch;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod preview;
+mod privileges;
 mod reader;
+mod records;
 mod seed;
 mod slots;
 mod sqlite;
 mod statement;
+mod tables;
 pub mod testing;
+mod tokens;
 mod transaction;
 
 #[cfg(feature = "postgres")]
 pub use copy::{Copied, copy};
 pub use database::{Database, Options};
-pub use fit::Lack;
 pub use location::Location;
 pub use migrate::distinct;
+pub use mismatch::Missing;
+pub use preview::{Change, Preview};
+pub use records::RECORDS;
 pub use slots::OnBehalfOf;
 pub use transaction::Transaction;
 

@@ -5,15 +5,26 @@ use std::collections::HashMap;
 use toolrack_core::db::{Db, Engine, Schema};
 use toolrack_core::{Error, ErrorKind, Result};
 
+use crate::records::{self, Grant, Layout, MIGRATIONS_TABLE, RECORDS, is_record};
+use crate::statement::quoted;
+use crate::tables::tables;
 use crate::transaction::Purpose;
-use crate::{Database, Transaction};
+use crate::{Database, Transaction, preview};
 
-/// Holds, for each schema, how many of its migrations have run.
-pub(crate) const RECORD: &str = "toolrack_migrations";
+/// How far a database has been migrated.
+pub(crate) struct Status {
+    pub(crate) layout: Layout,
+    /// How many migrations each schema has had. Empty if the role may not read that.
+    pub(crate) versions: HashMap<String, usize>,
+}
+
+/// A schema with migrations to run, and the number that it has had.
+pub(crate) type Pending<'a> = (&'a Schema, usize);
 
 impl Database {
-    /// Runs the migrations that the database has not had, all or none. Of several processes that
-    /// start together, one runs them. With none to run, it only reads.
+    /// Runs the migrations that the database has not had, moves the records to where they belong
+    /// and makes them private: all of that or none. Of several processes that start together, one
+    /// does it. With nothing to do, it only reads.
     pub async fn migrate(&self, schemas: &[&Schema]) -> Result<()> {
         self.prepare(schemas, None).await.map(drop)
     }
@@ -21,43 +32,84 @@ impl Database {
     /// Refuses a database that a newer release has migrated, and says whether it has had every
     /// migration. It only reads.
     pub async fn check_versions(&self, schemas: &[&Schema]) -> Result<bool> {
-        Ok(self.behind(&self.reader(), schemas).await?.is_empty())
+        Ok(self.pending(&self.status(&self.reader()).await?, schemas)?.is_empty())
+    }
+
+    /// Whether [`Self::apply`] has nothing to do.
+    pub(crate) async fn is_up_to_date(&self, schemas: &[&Schema]) -> Result<bool> {
+        let db = self.reader();
+        // Another replica may be moving them right now, so they are not read before the lock is held.
+        if self.records_must_move().await? {
+            return Ok(false);
+        }
+        let status = self.status(&db).await?;
+        let grants = records::grants(&db, status.layout.present_schema()).await;
+        Ok(self.pending(&status, schemas)?.is_empty()
+            && !status.layout.needs_comment()
+            && !grants.map_err(|error| self.explain("Cannot read", error))?.iter().any(Grant::is_to_revoke))
     }
 
     /// Starts a transaction with no deadline, which no other of its kind overlaps.
     pub(crate) async fn begin_maintenance(&self) -> Result<Transaction> {
         let begin = async {
             let transaction = self.begin_for(Purpose::Maintenance).await?;
-            transaction.tx().lock(RECORD).await?;
+            transaction.tx().lock(MIGRATIONS_TABLE).await?;
             Ok(transaction)
         };
         begin.await.map_err(|error| self.explain("Cannot write to", error))
     }
 
-    /// Runs the outstanding migrations inside `transaction`.
-    pub(crate) async fn apply(&self, transaction: &Transaction, schemas: &[&Schema]) -> Result<()> {
-        let tx = transaction.tx();
-        for (schema, version) in self.behind(&tx, schemas).await? {
-            let failed = |error| self.explain(&format!("Cannot migrate the schema `{}` in", schema.name), error);
-            let create =
-                "CREATE TABLE IF NOT EXISTS toolrack_migrations (name TEXT PRIMARY KEY, version BIGINT NOT NULL)";
-            transaction.script(create).await.map_err(failed)?;
-            for migration in &schema.migrations[version..] {
-                transaction.script(migration.script(self.engine())).await.map_err(failed)?;
-            }
-            let record = "INSERT INTO toolrack_migrations (name, version) VALUES ($1, $2) \
-                          ON CONFLICT (name) DO UPDATE SET version = excluded.version";
-            tx.execute(record, (&schema.name, schema.migrations.len())).await.map_err(failed)?;
-        }
+    /// Commits a transaction in which [`Self::apply`] gave `layout`.
+    pub(crate) async fn commit_maintenance(&self, transaction: Transaction, layout: &Layout) -> Result<()> {
+        transaction.commit().await?;
+        self.records_schema().found_in(layout.present_schema());
         Ok(())
     }
 
-    /// The schemas that have migrations to run, each with the number that it has had.
-    pub(crate) async fn behind<'a>(&self, db: &Db, schemas: &[&'a Schema]) -> Result<Vec<(&'a Schema, usize)>> {
-        let recorded = recorded(db).await.map_err(|error| self.explain("Cannot read", error))?;
-        let mut behind = Vec::new();
+    /// Does the work of [`Self::migrate`] inside `transaction`, and returns where things then are.
+    pub(crate) async fn apply(&self, transaction: &Transaction, schemas: &[&Schema]) -> Result<Layout> {
+        let tx = transaction.tx();
+        let status = self.status(&tx).await?;
+        let (pending, mut layout) = (self.pending(&status, schemas)?, status.layout);
+        let failed = |error| self.explain("Cannot prepare", error);
+        if pending.is_empty() && layout.existing.is_none() {
+            return Ok(layout);
+        }
+        if self.engine() == Engine::Postgres {
+            // The server's own refusal would name only the first privilege that is missing, and no fix.
+            let problems = preview::postgres::migrations(&tx, &layout, &pending).await.map_err(failed)?.problems;
+            if !problems.is_empty() {
+                return Err(failed(Error::forbidden(problems.join("\n"))));
+            }
+        }
+        place_records(transaction, &mut layout).await.map_err(failed)?;
+        for (schema, version) in pending {
+            let attempt = format!("Cannot migrate the schema `{}` in", schema.name);
+            run(transaction, &layout, schema, version).await.map_err(|error| self.explain(&attempt, error))?;
+        }
+        records::make_private(transaction, &layout.records_schema).await.map_err(failed)?;
+        search_first(transaction, &layout.data_schema).await.map_err(failed)?;
+        Ok(layout)
+    }
+
+    pub(crate) async fn status(&self, db: &Db) -> Result<Status> {
+        let mut layout = self.layout(db).await?;
+        let mut found = versions(db, &layout).await;
+        // Another replica may have moved the records in between.
+        if found.is_err()
+            && let Ok(newer) = self.layout(db).await
+            && newer.present_schema() != layout.present_schema()
+        {
+            found = versions(db, &newer).await;
+            layout = newer;
+        }
+        Ok(Status { layout, versions: found.map_err(|error| self.explain("Cannot read", error))? })
+    }
+
+    pub(crate) fn pending<'a>(&self, status: &Status, schemas: &[&'a Schema]) -> Result<Vec<Pending<'a>>> {
+        let mut pending = Vec::new();
         for schema in distinct(schemas) {
-            let (version, known) = (recorded.get(&schema.name).copied().unwrap_or(0), schema.migrations.len());
+            let (version, known) = (status.versions.get(&schema.name).copied().unwrap_or(0), schema.migrations.len());
             if version > known {
                 return Err(Error::conflict(format!(
                     "The database {} was written by a newer release: its schema `{}` is at version {version}, \
@@ -67,44 +119,82 @@ impl Database {
                 )));
             }
             if version < known {
-                behind.push((schema, version));
+                pending.push((schema, version));
             }
         }
-        Ok(behind)
+        Ok(pending)
     }
 
     /// Maintenance answers to the operator, who may read the database's own words.
     pub(crate) fn explain(&self, attempt: &str, error: Error) -> Error {
         let kind = if error.is_expected() { error.kind() } else { ErrorKind::Invalid };
-        Error::new(kind, format!("{attempt} the database {}: {error}", self.location()))
+        let cause = error.cause().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        Error::new(kind, format!("{attempt} the database {}: {}{cause}", self.location(), error.message()))
     }
 }
 
-pub(crate) async fn recorded(db: &Db) -> Result<HashMap<String, usize>> {
-    if !tables(db).await?.iter().any(|table| table == RECORD) {
+async fn versions(db: &Db, layout: &Layout) -> Result<HashMap<String, usize>> {
+    if !layout.existing.as_ref().is_some_and(|records| records.is_readable) {
         return Ok(HashMap::new());
     }
-    Ok(db.all::<(String, usize)>("SELECT name, version FROM toolrack_migrations", ()).await?.into_iter().collect())
+    let sql = format!("SELECT name, version FROM {}", layout.qualified(MIGRATIONS_TABLE));
+    Ok(db.all::<(String, usize)>(&sql, ()).await?.into_iter().collect())
 }
 
-/// The tables that hold rows of their own: no views, virtual tables or tables of the engine's.
-pub(crate) async fn tables(db: &Db) -> Result<Vec<String>> {
-    let sql = match db.engine() {
-        Engine::Sqlite => {
-            "SELECT name FROM sqlite_schema AS own \
-             WHERE type = 'table' AND rootpage > 0 AND name NOT GLOB 'sqlite_*' AND NOT EXISTS ( \
-                 SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage = 0 AND own.name IN ( \
-                     name || '_config', name || '_content', name || '_data', name || '_docsize', name || '_idx')) \
-             ORDER BY name"
+/// Makes the table of migrations, or moves all the records, in the schema where they belong.
+async fn place_records(transaction: &Transaction, layout: &mut Layout) -> Result<()> {
+    let (tx, schema) = (transaction.tx(), quoted(&layout.records_schema));
+    // With IF NOT EXISTS the server would still ask for the privilege to create one.
+    if tx.engine() == Engine::Postgres && tx.one("SELECT to_regnamespace($1) IS NULL", &schema).await? {
+        transaction.script(&format!("CREATE SCHEMA {schema}")).await?;
+    }
+    if layout.existing.is_none() {
+        let table = layout.qualified(MIGRATIONS_TABLE);
+        transaction.script(&format!("CREATE TABLE {table} (name TEXT PRIMARY KEY, version BIGINT NOT NULL)")).await?;
+    } else if let Some(from) = layout.moves_from() {
+        tracing::info!(from, to = layout.records_schema, "moving the records");
+        // Only here can the grants be told apart that came from this schema's default privileges.
+        records::make_private(transaction, from).await?;
+        // A table takes its indexes and sequences along.
+        for table in tables(&tx, layout).await?.iter().filter(|table| is_record(table)) {
+            transaction.script(&format!("ALTER TABLE {} SET SCHEMA {schema}", layout.qualified(table))).await?;
         }
-        Engine::Postgres => {
-            "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace \
-             WHERE nspname = current_schema() AND relkind IN ('r', 'p') AND NOT relispartition \
-             AND NOT EXISTS (SELECT 1 FROM pg_depend WHERE objid = pg_class.oid AND deptype = 'e') \
-             ORDER BY relname"
-        }
-    };
-    db.all(sql, ()).await
+    }
+    layout.mark_placed();
+    if layout.needs_comment() {
+        layout.write_comment(transaction).await?;
+    }
+    Ok(())
+}
+
+/// Runs the migrations of `schema` from `version` on.
+async fn run(transaction: &Transaction, layout: &Layout, schema: &Schema, version: usize) -> Result<()> {
+    let tx = transaction.tx();
+    search_first(transaction, target_schema(layout, schema)).await?;
+    for migration in &schema.migrations[version..] {
+        transaction.script(migration.script(tx.engine())).await?;
+    }
+    let sql = format!(
+        "INSERT INTO {} (name, version) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET version = excluded.version",
+        layout.qualified(MIGRATIONS_TABLE)
+    );
+    tx.execute(&sql, (&schema.name, schema.migrations.len())).await.map(drop)
+}
+
+/// The database's schema in which the migrations of `schema` make their tables.
+pub(crate) fn target_schema<'a>(layout: &'a Layout, schema: &Schema) -> &'a str {
+    if schema.name == RECORDS { &layout.records_schema } else { &layout.data_schema }
+}
+
+/// Puts `schema` first on PostgreSQL's search path, until the transaction ends.
+pub(crate) async fn search_first(transaction: &Transaction, schema: &str) -> Result<()> {
+    let tx = transaction.tx();
+    if tx.engine() == Engine::Postgres {
+        let sql = "SELECT format('SET LOCAL search_path = %s', string_agg(quote_ident(name), ', '))
+                   FROM unnest($1::name || array_remove(current_schemas(false), $1::name)) AS name";
+        transaction.script(&tx.one::<String>(sql, schema).await?).await?;
+    }
+    Ok(())
 }
 
 /// Each schema once, in its longest version, since plugins that share tables all name it.

@@ -3,8 +3,10 @@
 use toolrack_core::db::{Db, Engine, Sample, Schema};
 use toolrack_core::{Error, Result};
 
-use crate::migrate::{RECORD, distinct, recorded, tables};
-use crate::statement::{quoted, quoted_list};
+use crate::migrate::distinct;
+use crate::records::{Layout, MIGRATIONS_TABLE, is_record};
+use crate::statement::quoted;
+use crate::tables::{has_rows, tables};
 use crate::{Database, Transaction};
 
 impl Database {
@@ -14,8 +16,7 @@ impl Database {
     /// that race, one does the work.
     pub async fn prepare(&self, schemas: &[&Schema], sample: Option<Sample>) -> Result<bool> {
         let sample = sample.filter(|_| schemas.iter().any(|schema| schema.sample.is_some()));
-        let current = self.behind(&self.reader(), schemas).await?.is_empty();
-        if current && (sample.is_none() || !self.is_new(schemas).await?) {
+        if self.is_up_to_date(schemas).await? && (sample.is_none() || !self.is_new(schemas).await?) {
             return Ok(false);
         }
 
@@ -25,11 +26,11 @@ impl Database {
             Some(sample) if self.is_new_to(&transaction.tx(), schemas).await? => Some(sample),
             _ => None,
         };
-        self.apply(&transaction, schemas).await?;
+        let layout = self.apply(&transaction, schemas).await?;
         if let Some(sample) = &sample {
             self.fill(&transaction, schemas, sample).await?;
         }
-        transaction.commit().await.map_err(|error| self.explain("Cannot prepare", error))?;
+        self.commit_maintenance(transaction, &layout).await.map_err(|error| self.explain("Cannot prepare", error))?;
         Ok(sample.is_some())
     }
 
@@ -44,15 +45,15 @@ impl Database {
                 self.location()
             )));
         }
-        self.apply(&transaction, schemas).await?;
+        let layout = self.apply(&transaction, schemas).await?;
         if force {
-            reset(&transaction, schemas).await.map_err(|error| self.explain("Cannot empty", error))?;
+            empty(&transaction, &layout, schemas).await.map_err(|error| self.explain("Cannot empty", error))?;
         }
         self.fill(&transaction, schemas, &sample).await?;
-        transaction.commit().await.map_err(|error| self.explain("Cannot seed", error))
+        self.commit_maintenance(transaction, &layout).await.map_err(|error| self.explain("Cannot seed", error))
     }
 
-    /// Whether no table has a row, be it a schema's or not. Derived tables and the record of
+    /// Whether no table has a row, be it a schema's or not. Derived tables and the table of
     /// migrations do not count.
     pub async fn is_empty(&self, schemas: &[&Schema]) -> Result<bool> {
         Ok(self.table_with_data(&self.reader(), schemas).await?.is_none())
@@ -65,18 +66,16 @@ impl Database {
     }
 
     async fn is_new_to(&self, db: &Db, schemas: &[&Schema]) -> Result<bool> {
-        let recorded = recorded(db).await.map_err(|error| self.explain("Cannot read", error))?;
-        let is_known = schemas.iter().any(|schema| schema.sample.is_some() && recorded.contains_key(&schema.name));
+        let versions = self.status(db).await?.versions;
+        let is_known = schemas.iter().any(|schema| schema.sample.is_some() && versions.contains_key(&schema.name));
         Ok(!is_known && self.table_with_data(db, schemas).await?.is_none())
     }
 
     pub(crate) async fn table_with_data(&self, db: &Db, schemas: &[&Schema]) -> Result<Option<String>> {
+        let layout = self.layout(db).await?;
         let search = async {
-            for table in tables(db).await? {
-                if table != RECORD
-                    && !is_derived(schemas, &table)
-                    && db.one(&format!("SELECT EXISTS (SELECT 1 FROM {})", quoted(&table)), ()).await?
-                {
+            for table in tables(db, &layout).await? {
+                if table != MIGRATIONS_TABLE && !is_derived(schemas, &table) && has_rows(db, &layout, &table).await? {
                     return Ok(Some(table));
                 }
             }
@@ -113,16 +112,15 @@ pub(crate) fn is_derived(schemas: &[&Schema], table: &str) -> bool {
     schemas.iter().any(|schema| schema.derived_tables.iter().any(|derived| derived == table))
 }
 
-async fn reset(transaction: &Transaction, schemas: &[&Schema]) -> Result<()> {
+/// Deletes the rows of the schemas' tables and of the records.
+async fn empty(transaction: &Transaction, layout: &Layout, schemas: &[&Schema]) -> Result<()> {
     let tx = transaction.tx();
-    let present = tables(&tx).await?;
-    let mut doomed: Vec<&String> = distinct(schemas).into_iter().flat_map(|schema| &schema.tables).collect();
-    doomed.reverse();
+    let present = tables(&tx, layout).await?;
+    let mut to_empty: Vec<&String> = distinct(schemas).into_iter().flat_map(|schema| &schema.tables).collect();
+    to_empty.reverse();
     // Last, since a trigger on one of the others may write to them.
-    doomed.extend(
-        present
-            .iter()
-            .filter(|table| table.starts_with("toolrack_") && *table != RECORD && !is_derived(schemas, table)),
+    to_empty.extend(
+        present.iter().filter(|table| is_record(table) && *table != MIGRATIONS_TABLE && !is_derived(schemas, table)),
     );
 
     match tx.engine() {
@@ -130,7 +128,7 @@ async fn reset(transaction: &Transaction, schemas: &[&Schema]) -> Result<()> {
         Engine::Sqlite => {
             transaction.script("PRAGMA defer_foreign_keys = ON").await?;
             let counted = tx.has_table("sqlite_sequence").await?;
-            for table in doomed {
+            for table in to_empty {
                 transaction.script(&format!("DELETE FROM {}", quoted(table))).await?;
                 if counted {
                     tx.execute("DELETE FROM sqlite_sequence WHERE name = $1", table).await?;
@@ -138,9 +136,10 @@ async fn reset(transaction: &Transaction, schemas: &[&Schema]) -> Result<()> {
             }
         }
         // TRUNCATE fires no row triggers, so here the derived tables go too.
-        Engine::Postgres if !doomed.is_empty() => {
-            doomed.extend(present.iter().filter(|table| is_derived(schemas, table)));
-            transaction.script(&format!("TRUNCATE {} RESTART IDENTITY", quoted_list(doomed))).await?;
+        Engine::Postgres if !to_empty.is_empty() => {
+            to_empty.extend(present.iter().filter(|table| is_derived(schemas, table)));
+            let names: Vec<_> = to_empty.into_iter().map(|table| layout.qualified(table)).collect();
+            transaction.script(&format!("TRUNCATE {} RESTART IDENTITY", names.join(", "))).await?;
         }
         Engine::Postgres => {}
     }

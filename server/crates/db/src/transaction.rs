@@ -14,6 +14,7 @@ use toolrack_core::{BoxFuture, Error, ErrorKind, Result};
 
 #[cfg(feature = "postgres")]
 use crate::postgres;
+use crate::records::RecordsSchema;
 use crate::sqlite;
 use crate::statement::{QueryResult, refuse_nul};
 
@@ -22,12 +23,13 @@ use crate::statement::{QueryResult, refuse_nul};
 pub struct Transaction(Arc<Shared>);
 
 impl Transaction {
-    pub(crate) fn new(driver: DriverTransaction, reader: Db) -> Self {
+    pub(crate) fn new(driver: DriverTransaction, reader: Db, records_schema: Arc<RecordsSchema>) -> Self {
         Self(Arc::new(Shared {
             state: Mutex::new(State::Open(driver)),
             order: tokio::sync::Mutex::new(()),
             ended: CancellationToken::new(),
             reader,
+            records_schema,
         }))
     }
 
@@ -105,6 +107,7 @@ struct Shared {
     order: tokio::sync::Mutex<()>,
     ended: CancellationToken,
     reader: Db,
+    records_schema: Arc<RecordsSchema>,
 }
 
 enum State {
@@ -170,7 +173,7 @@ impl Shared {
             }
             // Boxed, or every SQLite statement would allocate room for it.
             #[cfg(feature = "postgres")]
-            DriverTransaction::Postgres(driver) => Box::pin(driver.run(sql, parameters))
+            DriverTransaction::Postgres(driver) => Box::pin(driver.run(&self.records_schema.qualify(sql), parameters))
                 .await
                 .map(|(driver, result)| (DriverTransaction::Postgres(driver), result)),
         })

@@ -19,6 +19,7 @@ mod instance;
 mod metrics;
 mod pipeline;
 mod plan;
+mod preview;
 mod rack;
 mod rate;
 mod records;

@@ -1,5 +1,6 @@
 //! Opens a configured database: whether it may be created, filled with sample data, or written at all.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use tempfile::TempDir;
 use toolrack_config::{self as config, DatabaseUrl};
 use toolrack_core::db::{Engine, Sample, Schema};
 use toolrack_core::{Error, Result};
-use toolrack_db::{Database, Lack, Location, Options};
+use toolrack_db::{Database, Location, Missing, Options, Preview, RECORDS};
 
 pub(crate) type Stores = IndexMap<String, Arc<Store>>;
 
@@ -17,14 +18,27 @@ pub(crate) struct Store {
     pub(crate) name: String,
     pub(crate) database: Database,
     pub(crate) schemas: Vec<Schema>,
-    /// Set by [`Opening::inspect`] if the tables are yet to be made and nothing can stand in for them.
+    /// Set by [`Opening::inspect`] if the plugins' tables are yet to be made on PostgreSQL.
     pub(crate) awaits_tables: bool,
     statement_timeout: Duration,
-    /// Holds the stand-in that [`Opening::inspect`] makes.
-    _folder: Option<TempDir>,
+    /// What the start would do that [`Opening::inspect`] left undone.
+    skipped: Skipped,
 }
 
-/// How one database is wanted.
+#[derive(Default)]
+struct Skipped {
+    migrates: bool,
+    fills: bool,
+    /// The configured file, if a temporary one with empty tables is open in its place.
+    replaced: Option<(ConfiguredFile, TempDir)>,
+}
+
+enum ConfiguredFile {
+    Missing(PathBuf),
+    Empty(Database),
+}
+
+/// A configured database, and what the apps need of it.
 pub(crate) struct Opening<'a> {
     pub(crate) name: &'a str,
     pub(crate) config: &'a config::Database,
@@ -43,6 +57,22 @@ pub fn location(url: &DatabaseUrl) -> Location {
     }
 }
 
+impl Store {
+    /// What a start would do to a database that was opened by [`Opening::inspect`].
+    pub(crate) async fn preview(&self) -> Result<Preview> {
+        let (schemas, Skipped { migrates, fills, replaced }) = (Vec::from_iter(&self.schemas), &self.skipped);
+        let mut preview = match replaced {
+            Some((ConfiguredFile::Missing(path), _)) => Preview::of_new_file(path, &schemas)?,
+            Some((ConfiguredFile::Empty(database), _)) => database.preview(&schemas, *migrates).await?,
+            None => self.database.preview(&schemas, *migrates).await?,
+        };
+        for schema in schemas.iter().filter(|schema| *fills && schema.sample.is_some()) {
+            preview.change("write sample data of", &schema.name);
+        }
+        Ok(preview)
+    }
+}
+
 impl Opening<'_> {
     /// Opens it to serve. The connections of `previous` are kept if they suit.
     pub(crate) async fn open(self, previous: Option<&Store>) -> Result<Store> {
@@ -57,60 +87,69 @@ impl Opening<'_> {
             None if self.writable => self.connect_writable(&location).await?,
             None => self.connect_read_only(&location).await?,
         };
-        self.vet(&database, self.writable).await?;
+        database.set_records_schema(self.config.records_schema.as_deref());
+        // Before anything reads them, since another replica may be moving them right now.
+        if self.writable && database.records_must_move().await? {
+            database.migrate(&[&crate::records::schema()]).await?;
+        }
+        self.check_tables(&database, self.writable).await?;
         if self.writable {
             database.prepare(&self.schemas, self.may_fill().then(Sample::default)).await?;
         } else {
             database.check_versions(&self.schemas).await?;
         }
-        Ok(self.into_store(database, None))
+        Ok(self.into_store(database, Skipped::default()))
     }
 
-    /// Opens it without creating or changing anything. One that `open` would create and fill is
-    /// stood in for by empty tables, against which statements can still be checked.
+    /// Opens it without creating or changing anything. In place of a SQLite file whose tables are yet
+    /// to be made it opens a temporary one that has them, so that statements can still be checked.
     pub(crate) async fn inspect(self) -> Result<Store> {
         let location = location(&self.config.url);
-        if !(self.may_fill() && is_missing(&location)) {
-            let database = self.connect(&location, false).await?;
-            let is_current = database.check_versions(&self.schemas).await?;
-            let will_migrate = self.writable || (self.may_fill() && database.is_new(&self.schemas).await?);
-            self.vet(&database, will_migrate).await?;
-            let awaits_tables =
-                !is_current && will_migrate && self.has_plugin_tables() && database.is_empty(&self.schemas).await?;
-            // A stand-in would judge PostgreSQL's statements by SQLite's dialect.
-            if !awaits_tables || database.engine() == Engine::Postgres {
-                return Ok(Store { awaits_tables, ..self.into_store(database, None) });
-            }
+        if let Some(path) = missing_file(&location).filter(|_| self.may_fill()) {
+            return self.open_temporary(ConfiguredFile::Missing(path.clone()), true).await;
         }
+        let database = self.connect(&location, false).await?;
+        let is_current = database.check_versions(&self.schemas).await?;
+        let fills = self.may_fill() && database.is_new(&self.schemas).await?;
+        let migrates = self.writable || fills;
+        self.check_tables(&database, migrates).await?;
+        let awaits_tables =
+            !is_current && migrates && self.has_plugin_tables() && database.is_empty(&self.schemas).await?;
+        // A temporary file would judge PostgreSQL's statements by SQLite's dialect.
+        if awaits_tables && database.engine() == Engine::Sqlite {
+            return self.open_temporary(ConfiguredFile::Empty(database), fills).await;
+        }
+        Ok(Store { awaits_tables, ..self.into_store(database, Skipped { migrates, fills, replaced: None }) })
+    }
+
+    async fn open_temporary(self, configured: ConfiguredFile, fills: bool) -> Result<Store> {
         let folder = TempDir::new()?;
-        let database = self.stand_in(&Location::Sqlite(folder.path().join("empty.db"))).await?;
-        Ok(self.into_store(database, Some(folder)))
-    }
-
-    async fn stand_in(&self, location: &Location) -> Result<Database> {
         let options = Options { writable: true, create: true, statement_timeout: self.statement_timeout };
-        let database = Database::open(location, options).await?;
+        let database = Database::open(&Location::Sqlite(folder.path().join("empty.db")), options).await?;
         database.migrate(&self.schemas).await?;
-        Ok(database)
+        Ok(self.into_store(database, Skipped { migrates: true, fills, replaced: Some((configured, folder)) }))
     }
 
-    /// Refuses a database that is not the one that the plugins expect.
-    async fn vet(&self, database: &Database, will_migrate: bool) -> Result<()> {
+    /// Refuses a database whose tables are not those that the plugins expect.
+    async fn check_tables(&self, database: &Database, migrates: bool) -> Result<()> {
         let (name, location) = (self.name, database.location());
-        if self.is_file_from_variable() && self.has_plugin_tables() && database.is_foreign(&self.schemas).await? {
+        if self.is_file_from_variable()
+            && self.has_plugin_tables()
+            && database.has_only_other_tables(&self.schemas).await?
+        {
             return Err(Error::invalid(format!(
                 "{location} has other tables and none of the plugins'; correct the variable that names it. \
                  If it is the right file, `toolrack seed {name} --force` adds them, with sample data"
             )));
         }
-        let lacks = database.lacks(if will_migrate { &self.schemas } else { &self.served_schemas }).await?;
-        match lacks.into_iter().find(|lack| lack.column.is_some() || !will_migrate) {
+        let missing = database.missing(if migrates { &self.schemas } else { &self.served_schemas }).await?;
+        match missing.into_iter().find(|missing| missing.column.is_some() || !migrates) {
             None => Ok(()),
-            Some(Lack { schema, table, column: Some(column) }) => Err(Error::invalid(format!(
+            Some(Missing { schema, table, column: Some(column) }) => Err(Error::invalid(format!(
                 "the table `{table}` in {location} has no column `{column}`, which the schema `{schema}` needs; \
                  correct the url, or rename that table"
             ))),
-            Some(Lack { table, .. }) => Err(Error::invalid(format!(
+            Some(Missing { table, .. }) => Err(Error::invalid(format!(
                 "{location} has no table `{table}`, and a read-only app cannot create it; \
                  correct the url, start once with writes on, or run `toolrack seed {name}`"
             ))),
@@ -122,14 +161,14 @@ impl Opening<'_> {
         if self.is_file_from_variable()
             && let Ok(database) = self.connect(location, false).await
         {
-            self.vet(&database, true).await?;
+            self.check_tables(&database, true).await?;
         }
         self.connect(location, true).await
     }
 
     /// A read-only demo still needs its sample data, so a new database is filled first.
     async fn connect_read_only(&self, location: &Location) -> Result<Database> {
-        if !(self.may_fill() && is_missing(location)) {
+        if !(self.may_fill() && missing_file(location).is_some()) {
             let database = self.connect(location, false).await?;
             if !(self.may_fill() && database.is_new(&self.schemas).await?) {
                 return Ok(database);
@@ -142,7 +181,7 @@ impl Opening<'_> {
     }
 
     async fn connect(&self, location: &Location, writable: bool) -> Result<Database> {
-        if is_missing(location) && !self.may_fill() {
+        if missing_file(location).is_some() && !self.may_fill() {
             let otherwise = match self.config.url_from_environment {
                 true => "correct the variable that names it",
                 false => "correct the path, or set `sample_data = true`",
@@ -154,7 +193,9 @@ impl Opening<'_> {
         }
         let options =
             Options { writable, create: writable && self.may_fill(), statement_timeout: self.statement_timeout };
-        Database::open(location, options).await
+        let database = Database::open(location, options).await?;
+        database.set_records_schema(self.config.records_schema.as_deref());
+        Ok(database)
     }
 
     /// A mistyped variable must never lead to made-up data being served as real.
@@ -167,21 +208,22 @@ impl Opening<'_> {
     }
 
     fn has_plugin_tables(&self) -> bool {
-        self.schemas.iter().any(|schema| schema.name != crate::records::SCHEMA_NAME)
+        self.schemas.iter().any(|schema| schema.name != RECORDS)
     }
 
-    fn into_store(self, database: Database, folder: Option<TempDir>) -> Store {
+    fn into_store(self, database: Database, skipped: Skipped) -> Store {
         Store {
             name: self.name.into(),
             database,
             schemas: self.schemas.into_iter().cloned().collect(),
             awaits_tables: false,
             statement_timeout: self.statement_timeout,
-            _folder: folder,
+            skipped,
         }
     }
 }
 
-fn is_missing(location: &Location) -> bool {
-    matches!(location, Location::Sqlite(path) if matches!(path.try_exists(), Ok(false)))
+fn missing_file(location: &Location) -> Option<&PathBuf> {
+    let Location::Sqlite(path) = location else { return None };
+    matches!(path.try_exists(), Ok(false)).then_some(path)
 }

@@ -29,10 +29,12 @@ pub(crate) fn import(response: Response, source: &Arc<str>) -> Result<Plugin> {
     // The library frees the plugin when the last of its parts is dropped.
     let built = Arc::new(Built { handle, source: source.clone() });
 
-    let Manifest { tools, resources, prompts, inboxes, schemas, services, instructions, with_database } = manifest;
+    let Manifest { tools, resources, prompts, inboxes, schemas, services, instructions, notes, with_database } =
+        manifest;
     let mut plugin = Plugin::new();
     plugin = services.into_iter().fold(plugin, |plugin, (name, text)| plugin.describe_service(name, text));
     plugin = instructions.into_iter().fold(plugin, |plugin, (tool, text)| plugin.instructions(tool, text));
+    plugin = notes.into_iter().fold(plugin, Plugin::note);
     plugin = parts(&built, tools).fold(plugin, Plugin::tool);
     plugin = parts(&built, resources).fold(plugin, Plugin::resource);
     plugin = parts(&built, prompts).fold(plugin, Plugin::prompt);

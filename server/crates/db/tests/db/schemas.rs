@@ -15,7 +15,7 @@ on_both_engines!(
     a_current_database_needs_no_write_lock,
     a_database_with_data_gets_no_sample,
     an_emptied_database_stays_empty,
-    what_an_unmigrated_database_lacks_is_named,
+    what_is_missing_from_an_unmigrated_database_is_named,
     a_forced_seed_starts_over,
     seeding_has_no_deadline,
 );
@@ -82,12 +82,12 @@ async fn an_emptied_database_stays_empty(scratch: &Scratch) {
     assert!(owners(&database).await.is_empty());
 }
 
-async fn what_an_unmigrated_database_lacks_is_named(scratch: &Scratch) {
+async fn what_is_missing_from_an_unmigrated_database_is_named(scratch: &Scratch) {
     let database = scratch.open().await;
     script(&database, "CREATE TABLE owners (id INTEGER)").await;
-    let lacks = open_read_only(scratch).await.lacks(&[&shop()]).await.unwrap();
-    let lacks: Vec<_> = lacks.iter().map(|lack| (lack.table.as_str(), lack.column.as_deref())).collect();
-    assert_eq!(lacks, [("owners", Some("name")), ("pets", None)]);
+    let missing = open_read_only(scratch).await.missing(&[&shop()]).await.unwrap();
+    let missing: Vec<_> = missing.iter().map(|it| (it.table.as_str(), it.column.as_deref())).collect();
+    assert_eq!(missing, [("owners", Some("name")), ("pets", None)]);
 }
 
 async fn a_forced_seed_starts_over(scratch: &Scratch) {

@@ -31,6 +31,7 @@ impl App {
             tools: Vec::new(),
             resources: Vec::new(),
             prompts: Vec::new(),
+            notes: planned.plugins.iter().flat_map(|planned| planned.plugin.notes.clone()).collect(),
             instructions: Vec::new(),
             inboxes: Vec::new(),
             confining: planned

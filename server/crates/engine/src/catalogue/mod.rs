@@ -39,6 +39,8 @@ pub struct App {
     pub resources: Vec<Arc<ResourceEntry>>,
     /// Its prompts. None unless it is on MCP.
     pub prompts: Vec<Arc<PromptEntry>>,
+    /// What its plugins tell the operator in `toolrack check`.
+    pub notes: Vec<String>,
     pub(crate) instructions: Vec<(String, String)>,
     pub(crate) inboxes: Vec<InboxEntry>,
     /// The context values that confine an approver.

@@ -39,14 +39,15 @@ pub(crate) struct Contents {
     pub(crate) schemas: Vec<Schema>,
     pub(crate) services: BTreeMap<String, String>,
     pub(crate) instructions: Vec<(String, String)>,
+    pub(crate) notes: Vec<String>,
 }
 
 impl PlannedPlugin {
     pub(super) fn new(factory: Arc<dyn Factory>, parts: PluginParts, chosen: Option<Vec<String>>) -> Self {
-        let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, start } = parts;
+        let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, start } = parts;
         Self {
             factory,
-            plugin: Contents { tools, resources, prompts, inboxes, schemas, services, instructions },
+            plugin: Contents { tools, resources, prompts, inboxes, schemas, services, instructions, notes },
             services: chosen,
             start: start.map(|start| Arc::new(Mutex::new(Some(start)))),
         }
@@ -68,6 +69,7 @@ impl PlannedPlugin {
         plugin.inboxes.extend(added.inboxes);
         plugin.services.extend(added.services);
         plugin.instructions.extend(added.instructions);
+        plugin.notes.extend(added.notes);
         Ok(())
     }
 

@@ -55,7 +55,7 @@ pub(crate) async fn expire(database: &Database) -> Result<bool> {
 
 /// Whether the tables are there. A database that was never opened for writing has none.
 pub(crate) async fn exist(database: &Database) -> Result<bool> {
-    Ok(database.is_writable() || database.reader().has_table("toolrack_audit").await?)
+    Ok(database.is_writable() || !database.columns("toolrack_audit").await?.is_empty())
 }
 
 pub(crate) fn now() -> String {
