@@ -33,3 +33,8 @@ pub use stdio::Stdio;
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/writing-plugins.md")]
 struct Manual;
+
+/// The same for the examples that were released.
+#[cfg(doctest)]
+#[doc = include_str!("../fixtures/0.1.0/examples.md")]
+struct ReleasedManual;

@@ -121,3 +121,7 @@ pub type ResponseFuture<E> = Pin<Box<dyn Future<Output = Result<Response<E>, E>>
 pub fn ready<E: Error>(response: Response<E>) -> Result<ResponseFuture<E>, E> {
     Ok(Box::pin(std::future::ready(Ok(response))))
 }
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

@@ -5,6 +5,7 @@ mod registration;
 mod service;
 
 use proc_macro::TokenStream;
+use quote::quote;
 use syn::Error;
 use syn::parse::Parse;
 
@@ -50,6 +51,24 @@ pub fn plugin(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn context_extractor(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute("context_extractor", "a function", options, item, |function| registration::context_extractor(&function))
+}
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies. The other crates
+/// have a constant for that, but a crate of macros can export nothing else.
+#[proc_macro]
+pub fn sources(_: TokenStream) -> TokenStream {
+    let manifest = include_str!("../Cargo.toml");
+    let sources = folder(&include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));
+    quote!((#manifest, #sources)).into()
+}
+
+fn folder(source: &include_dir::Dir<'_>) -> proc_macro2::TokenStream {
+    let files = source.files().map(|file| {
+        let (path, contents) = (file.path().to_string_lossy(), proc_macro2::Literal::byte_string(file.contents()));
+        quote!(::include_dir::DirEntry::File(::include_dir::File::new(#path, #contents)))
+    });
+    let (path, folders) = (source.path().to_string_lossy(), source.dirs().map(folder));
+    quote!(::include_dir::Dir::new(#path, &[#(#files,)* #(::include_dir::DirEntry::Dir(#folders),)*]))
 }
 
 /// Expands an attribute that takes no options. The item survives a mistake, so its uses still compile.

@@ -11,3 +11,7 @@ pub use db::{DbExt, Migration, SchemaParts, Upkeep};
 pub use plugin::PluginParts;
 
 pub use crate::db::connection::Connection;
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

@@ -9,15 +9,17 @@ use super::{Error, Name, sdk, write, write_crate};
 
 pub(super) fn create(name: &Name, here: &Path, checkout: Option<&Path>) -> Result<String, Error> {
     let folder = here.join(name.to_string());
-    let root = checkout.unwrap_or(Path::new("sdk"));
+    let (core, testkit) = match checkout {
+        Some(root) => (root.join("core"), root.join("server/crates/testkit")),
+        // With `/` on every system, since the manifest goes into version control.
+        None => (format!("sdk/{}", sdk::CORE).into(), format!("sdk/{}", sdk::TESTKIT).into()),
+    };
     let manifest = name.fill(include_str!("template/library.toml"));
-    let manifest = manifest
-        .replace("{{core}}", &quoted(&root.join("core")))
-        .replace("{{testkit}}", &quoted(&root.join("server/crates/testkit")));
+    let manifest = manifest.replace("{{core}}", &quoted(&core)).replace("{{testkit}}", &quoted(&testkit));
     write_crate(&folder, name, &manifest)?;
     write(&folder.join(".gitignore"), "/target\n")?;
-    // Cargo drops what the crate does not use, and keeps the versions that toolrack was tested with.
-    write(&folder.join("Cargo.lock"), sdk::lock_file())?;
+    // Cargo drops what the crate does not use.
+    write(&folder.join("Cargo.lock"), sdk::LOCK_FILE)?;
     if checkout.is_none() {
         sdk::write_to(&folder.join("sdk"))?;
     }

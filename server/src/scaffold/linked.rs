@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toml_edit::{DocumentMut, InlineTable, Item, Value, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Value, value};
 
 use super::{Error, Name, parse, read, write, write_crate};
 
@@ -21,6 +21,9 @@ pub(super) fn create(name: &Name, root: &Path) -> Result<String, Error> {
     let version = workspace["workspace"]["package"].get("version").and_then(Item::as_str).unwrap_or("*");
     let location = InlineTable::from_iter([("path", folder.as_str()), ("version", version)]);
     workspace["workspace"]["dependencies"][&package] = value(location);
+    if let Some(members) = workspace["workspace"]["members"].as_array_mut() {
+        add_member(members, &folder);
+    }
     let mut server = parse(&read(&server_path)?, &server_path)?;
     add_dependency(&mut server, &package);
     let list = with_import(&read(&list_path)?, &format!("use toolrack_{} as _;", name.snake_case()));
@@ -34,6 +37,14 @@ pub(super) fn create(name: &Name, root: &Path) -> Result<String, Error> {
          cargo test -p {package}\n    cargo run\n\nTo serve it, add this to the config:\n",
         root.display()
     ))
+}
+
+/// Adds it in alphabetical order, on a line of its own if its neighbour has one.
+fn add_member(members: &mut Array, folder: &str) {
+    let index = members.iter().take_while(|member| member.as_str() < Some(folder)).count();
+    let mut member = Value::from(folder);
+    *member.decor_mut() = members.get(index).map(Value::decor).cloned().unwrap_or_default();
+    members.insert_formatted(index, member);
 }
 
 fn add_dependency(manifest: &mut DocumentMut, package: &str) {

@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::Value;
 use tempfile::{TempDir, tempdir};
 
 use super::{Args, create, linked};
@@ -18,15 +17,30 @@ fn a_library_needs_nothing_outside_its_folder() {
     assert_eq!(config["apps"]["order-status"]["plugins"][0].as_str(), Some("order-status"));
 
     let folder = here.path().join("order-status").canonicalize().unwrap();
-    let packages = [packages(&folder), packages(&folder.join("sdk"))].concat();
-    let dependencies = packages.iter().flat_map(|package| package["dependencies"].as_array().unwrap());
-    let paths: Vec<_> = dependencies.filter_map(|dependency| dependency["path"].as_str()).map(Path::new).collect();
-    assert!(paths.contains(&folder.join("sdk/server/crates/testkit").as_path()));
-    for path in paths {
-        assert!(path.starts_with(&folder) && path.join("src/lib.rs").is_file(), "link {path:?} in server/sdk");
-    }
     assert!(fs::read_to_string(folder.join("Cargo.lock")).unwrap().contains("name = \"schemars\""));
+    assert_paths_are_inside(&folder);
     assert_includes_exist(&folder.join("sdk"));
+}
+
+#[test]
+fn the_sdk_fits_a_manifest_from_the_first_release() {
+    let here = tempdir().unwrap();
+    new(here.path(), "order-status", true, None).unwrap();
+    let folder = here.path().join("order-status").canonicalize().unwrap();
+    fs::copy(repository().join("tests/fixtures/0.1.0/library.toml"), folder.join("Cargo.toml")).unwrap();
+    assert_paths_are_inside(&folder);
+}
+
+#[test]
+fn a_library_builds_postgres_and_tls_only_if_it_asks() {
+    let here = tempdir().unwrap();
+    new(here.path(), "notes", true, None).unwrap();
+    let builds = |more: &[&str]| {
+        let tree = cargo(&here.path().join("notes"), &[&["tree", "--prefix=none"], more].concat());
+        ["tokio-postgres v", "rustls v", "aws-lc-sys v"].map(|name| tree.lines().any(|line| line.starts_with(name)))
+    };
+    assert_eq!(builds(&[]), [false; 3]);
+    assert_eq!(builds(&["--features=toolrack-testkit/postgres"]), [true; 3]);
 }
 
 #[test]
@@ -45,6 +59,7 @@ fn a_linked_plugin_is_added_to_the_server_from_any_folder_of_a_checkout() {
     let read = |file| fs::read_to_string(root.path().join(file)).unwrap();
     assert!(read("plugins/notes/src/lib.rs").contains("fn notes(settings: Settings)"));
     assert!(read("Cargo.toml").contains("\ntoolrack-notes = { path = \"plugins/notes\", version = \""));
+    assert!(read("Cargo.toml").contains("*\",\n    \"plugins/notes\",\n    \"plugins/"));
     assert!(read("server/Cargo.toml").contains("\ntoolrack-notes.workspace = true\n"));
     assert!(read(linked::PLUGIN_LIST).contains(" as _;\nuse toolrack_notes as _;\nuse toolrack_"));
 }
@@ -84,19 +99,31 @@ fn checkout() -> TempDir {
         fs::create_dir_all(root.path().join(folder)).unwrap();
     }
     for file in ["Cargo.toml", "server/Cargo.toml", linked::PLUGIN_LIST] {
-        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(file), root.path().join(file)).unwrap();
+        fs::copy(repository().join(file), root.path().join(file)).unwrap();
     }
     root
 }
 
-fn packages(workspace: &Path) -> Vec<Value> {
-    let arguments = ["metadata", "--no-deps", "--offline", "--format-version=1"];
-    let output = Command::new(env!("CARGO")).args(arguments).current_dir(workspace).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice::<Value>(&output.stdout).unwrap()["packages"].as_array().unwrap().clone()
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// A crate may embed a file from outside its `src`, which then needs a link of its own.
+fn cargo(folder: &Path, arguments: &[&str]) -> String {
+    let output = Command::new(env!("CARGO")).args(arguments).arg("--offline").current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Cargo finds every crate of toolrack that the library uses, and finds it in the library's folder.
+fn assert_paths_are_inside(folder: &Path) {
+    let tree = cargo(folder, &["tree", "--prefix=none"]);
+    assert!(tree.contains("toolrack-testkit v"), "{tree}");
+    for line in tree.lines().filter(|line| line.starts_with("toolrack")) {
+        assert!(line.contains(folder.to_str().unwrap()), "{line}");
+    }
+}
+
+/// A crate carries only its manifest and its `src`, so it may embed no other file.
 fn assert_includes_exist(folder: &Path) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         if path.is_dir() {
@@ -104,7 +131,7 @@ fn assert_includes_exist(folder: &Path) {
         } else if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("tests.rs") {
             for rest in fs::read_to_string(&path).unwrap().split("include_str!(\"").skip(1) {
                 let file = folder.join(rest.split('"').next().unwrap());
-                assert!(file.is_file(), "link {file:?} in server/sdk");
+                assert!(file.is_file(), "{path:?} embeds {file:?}");
             }
         }
     }

@@ -11,6 +11,7 @@ mod databases;
 mod hosts;
 mod install;
 mod issuer;
+mod layout;
 mod manual;
 mod mutation_switch;
 mod operations;

@@ -79,3 +79,7 @@ pub fn check(instance: &Instance) -> Problems {
     }
     problems
 }
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

@@ -28,3 +28,7 @@ pub use load::{DEFAULT_CONFIG, Draft, FILE_NAME, Listen, Options, demo_folder};
 pub use problems::{Problem, Problems, nearest};
 pub use reload::{Changes, Edit};
 pub use resolve::{is_name, parse_address};
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

@@ -10,7 +10,7 @@ use crate::resolve::Resolver;
 use crate::{Config, Environment, Origin, Problems, file, shape};
 
 /// The default config: what `toolrack init` writes, and what runs where there is no file.
-pub const DEFAULT_CONFIG: &str = include_str!("../demo.toml");
+pub const DEFAULT_CONFIG: &str = include_str!("demo.toml");
 
 /// The file that is read from the working directory if no other is named.
 pub const FILE_NAME: &str = "config.toml";

@@ -43,3 +43,7 @@ pub use transaction::Transaction;
 #[cfg(not(feature = "postgres"))]
 const NO_POSTGRES: &str =
     "This build has no PostgreSQL driver. In Cargo.toml, give toolrack-testkit `features = [\"postgres\"]`.";
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

@@ -47,3 +47,7 @@ pub use request::Request;
 pub use store::location;
 pub use surface::Surface;
 pub use view::{AppView, View, ViewSize};
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

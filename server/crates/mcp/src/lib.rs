@@ -34,3 +34,7 @@ pub use built_in::check;
 #[cfg(feature = "stdio")]
 pub use stdio::Stdio;
 pub use tools::call_tool;
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

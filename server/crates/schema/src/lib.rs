@@ -41,3 +41,7 @@ pub use schema::Schema;
 pub use subschema::Subschema;
 pub use types::Types;
 pub use variant::{Field, Variant};
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

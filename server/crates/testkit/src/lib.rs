@@ -78,3 +78,7 @@ impl TestApp {
         Setup::new(plugins, self.factories.clone(), Some(self.scratch.clone()))
     }
 }
+
+/// This crate's manifest and `src` folder, which `toolrack new --library` copies.
+pub const SOURCES: (&str, include_dir::Dir<'_>) =
+    (include_str!("../Cargo.toml"), include_dir::include_dir!("$CARGO_MANIFEST_DIR/src"));

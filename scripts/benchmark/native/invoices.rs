@@ -1,1 +1,0 @@
-../../../plugins/cloudledger/invoices/src/lib.rs
