@@ -1,5 +1,5 @@
 /* The interface between a toolrack server and a library of plugins.
- * docs/libraries.md says what each operation takes and answers.
+ * docs/libraries.md says what each operation takes and gives back.
  *
  * - Bytes and replies are lent until the function that they were passed to returns.
  * - A handle, task or waker belongs to whoever receives it, who calls its `release` once.
@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-#define TOOLRACK_INTERFACE_VERSION 1
+#define TOOLRACK_INTERFACE_VERSION 2
 
 enum {
     /* Sent to a library. */
@@ -57,6 +57,19 @@ enum {
     TOOLRACK_TRANSACTION = 1,
 };
 
+/* The first byte of a cell, which is one parameter of a statement or one value of its rows. */
+enum {
+    TOOLRACK_CELL_NULL = 0,
+    TOOLRACK_CELL_BOOLEAN = 1,
+    TOOLRACK_CELL_INTEGER = 2,
+    TOOLRACK_CELL_REAL = 3,
+    TOOLRACK_CELL_TEXT = 4,
+    TOOLRACK_CELL_BYTES = 5,
+    TOOLRACK_CELL_DECIMAL = 6,
+    TOOLRACK_CELL_JSON = 7,
+    TOOLRACK_CELL_LIST = 8,
+};
+
 typedef struct toolrack_handle toolrack_handle;
 typedef struct toolrack_reply toolrack_reply;
 typedef struct toolrack_task toolrack_task;
@@ -78,12 +91,12 @@ typedef struct {
 
 /* A library, a plugin, a call or the log. */
 struct toolrack_handle {
-    /* Either answers through `reply` and returns null, or takes a waker and returns a task. */
+    /* Either responds through `reply` and returns null, or takes a waker and returns a task. */
     toolrack_task *(*start)(toolrack_handle *self, toolrack_request request, const toolrack_reply *reply);
     void (*release)(toolrack_handle *self);
 };
 
-/* Where an answer goes. */
+/* Where a response goes. */
 struct toolrack_reply {
     /* `handle` may be null. */
     void (*succeed)(const toolrack_reply *self, toolrack_bytes output, toolrack_handle *handle);
@@ -93,11 +106,11 @@ struct toolrack_reply {
     toolrack_waker *(*waker)(const toolrack_reply *self);
 };
 
-/* A request that is not answered yet. It may outlive the handle that started it. */
+/* A request that has no response yet. It may outlive the handle that started it. */
 struct toolrack_task {
-    /* Either answers through `reply`, and is not polled again, or takes a new waker. */
+    /* Either responds through `reply`, and is not polled again, or takes a new waker. */
     void (*poll)(toolrack_task *self, const toolrack_reply *reply);
-    /* Before an answer, this abandons the request. */
+    /* Before the response, this abandons the request. */
     void (*release)(toolrack_task *self);
 };
 
@@ -113,7 +126,7 @@ struct toolrack_waker {
 #define TOOLRACK_EXPORT __attribute__((visibility("default")))
 #endif
 
-/* Returns TOOLRACK_INTERFACE_VERSION. The server calls nothing else unless that is its own. */
+/* Returns TOOLRACK_INTERFACE_VERSION. The server calls nothing else unless it knows that version. */
 TOOLRACK_EXPORT uint32_t toolrack_interface_version(void);
 
 /* Called once, with the server's log. Returns the library, or null if it cannot start. */

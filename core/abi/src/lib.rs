@@ -27,8 +27,9 @@ pub trait Error: Serialize + DeserializeOwned + From<serde_json::Error> + Send +
     fn panic(payload: Box<dyn Any + Send>) -> Self;
 }
 
-/// Rises with any change that a library or server built before it would misread.
-pub const VERSION: u32 = 1;
+/// Rises with any change that a library or server built before it would misread. A server also
+/// loads libraries of earlier versions. Version 1 had no cells for decimals, JSON and lists.
+pub const VERSION: u32 = 2;
 
 /// What a request asks for. Not an enum, since the other side may send any number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

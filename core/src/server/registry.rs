@@ -19,6 +19,11 @@ pub trait Factory: Send + Sync {
     /// The crate or file that it came from, for messages.
     fn source(&self) -> &str;
 
+    /// Tells one build of a library from another: the hash of its file. A linked plugin has none.
+    fn revision(&self) -> Option<&str> {
+        None
+    }
+
     /// A JSON Schema of its settings, with an object root.
     fn settings_schema(&self) -> Value;
 

@@ -12,6 +12,7 @@ mod hosts;
 mod install;
 mod issuer;
 mod layout;
+mod libraries;
 mod manual;
 mod mutation_switch;
 mod operations;

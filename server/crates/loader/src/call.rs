@@ -1,4 +1,4 @@
-//! What a library may ask of the server during a call: its database, its client, its cancellation.
+//! What a library may request of the server during a call: its database, its client, its cancellation.
 
 use std::sync::Arc;
 
@@ -11,15 +11,18 @@ use toolrack_core::server::{CallParts, Client, Connection, DbExt, Notice};
 use toolrack_core::{BoxFuture, Call, Question, Result};
 
 /// The library may keep the handle, as a linked plugin may keep a `Db`.
-pub(crate) fn handle(call: Call) -> Handle {
-    Handle::new(move |request| respond(&call, &request))
+pub(crate) fn handle(call: Call, version: u32) -> Handle {
+    Handle::new(move |request| respond(&call, version, &request))
 }
 
-fn respond(call: &Call, request: &Request<'_>) -> Result<ResponseFuture> {
+fn respond(call: &Call, version: u32, request: &Request<'_>) -> Result<ResponseFuture> {
     Ok(match request.operation {
         Operation::QUERY => {
             let ((connection, sql), parameters) = (statement(call, request)?, cells::read(request.details)?);
-            async move { Ok(cells::write_rows(&connection.query(&sql, &parameters).await?).into()) }.boxed()
+            Box::pin(async move {
+                let rows = connection.query(&sql, &parameters).await?;
+                Ok(cells::write_rows(&if version == 1 { cells::rows_for_interface_1(rows)? } else { rows }).into())
+            })
         }
         Operation::EXECUTE => {
             let ((connection, sql), parameters) = (statement(call, request)?, cells::read(request.details)?);
@@ -31,7 +34,14 @@ fn respond(call: &Call, request: &Request<'_>) -> Result<ResponseFuture> {
         }
         Operation::DESCRIBE => {
             let (connection, sql) = statement(call, request)?;
-            async move { Response::json(&connection.describe(&sql).await?) }.boxed()
+            Box::pin(async move {
+                let description = connection.describe(&sql).await?;
+                Response::json(&if version == 1 {
+                    cells::description_for_interface_1(description)
+                } else {
+                    description
+                })
+            })
         }
         Operation::NOTIFY => {
             let (client, notice) = (CallParts::of(call).client.clone(), serde_json::from_slice(request.input)?);

@@ -19,12 +19,14 @@ pub(crate) enum Problem {
     Missing,
     #[error("cannot be read: {0}")]
     Unreadable(String),
+    #[error("is only partly written. Try again once it has been built or copied")]
+    Incomplete,
     #[error("is not a shared library that this system can load: {0}")]
     NotALibrary(String),
     #[error("is a shared library, but not a toolrack plugin: {0}. `toolrack new NAME --library` makes one")]
     NotAPlugin(String),
     #[error(
-        "was built for version {0} of the plugin interface, and this server has version {VERSION}. \
+        "was built for version {0} of the plugin interface, and this server loads versions 1 to {VERSION}. \
          Rebuild it with the SDK of this server"
     )]
     Version(u32),

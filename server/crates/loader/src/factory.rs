@@ -9,24 +9,24 @@ use toolrack_core::server::library::{Handle, Operation, Request};
 use toolrack_core::server::registry::{Factory, NoSettings, Settings};
 use toolrack_core::{Object, Result};
 
-use crate::{Problem, plugin};
+use crate::{Build, Factories, Problem, plugin};
 
-pub(crate) fn list(library: Handle, source: &str) -> Result<Vec<Arc<dyn Factory>>, Problem> {
+pub(crate) fn list(library: Handle, build: Build) -> Result<Factories, Problem> {
     let response = library.send_now(Request::new(Operation::LIST_PLUGINS, 0, &[]));
     let listings: Vec<Listing> =
         response.and_then(|response| response.read()).map_err(|error| Problem::Failed(error.to_string()))?;
     if listings.is_empty() {
         return Err(Problem::NotAPlugin("it has no `#[plugin]` function".into()));
     }
-    let (library, source) = (Arc::new(library), Arc::<str>::from(source));
+    let (library, build) = (Arc::new(library), Arc::new(build));
     let factory =
-        |(index, listing)| Arc::new(Loaded { library: library.clone(), source: source.clone(), index, listing });
+        |(index, listing)| Arc::new(Loaded { library: library.clone(), build: build.clone(), index, listing });
     Ok((0..).zip(listings).map(|entry| factory(entry) as _).collect())
 }
 
 struct Loaded {
     library: Arc<Handle>,
-    source: Arc<str>,
+    build: Arc<Build>,
     index: u32,
     listing: Listing,
 }
@@ -41,7 +41,11 @@ impl Factory for Loaded {
     }
 
     fn source(&self) -> &str {
-        &self.source
+        &self.build.source
+    }
+
+    fn revision(&self) -> Option<&str> {
+        Some(&self.build.revision)
     }
 
     fn settings_schema(&self) -> Value {
@@ -51,7 +55,7 @@ impl Factory for Loaded {
     fn build(&self, settings: Object) -> Result<PluginParts> {
         let response =
             self.library.send_now(Request::new(Operation::BUILD, self.index, &serde_json::to_vec(&settings)?))?;
-        plugin::import(response, &self.source).map(Into::into)
+        plugin::import(response, &self.build).map(Into::into)
     }
 }
 

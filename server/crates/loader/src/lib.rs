@@ -8,6 +8,7 @@
 mod call;
 mod error;
 mod factory;
+mod file;
 #[expect(unsafe_code, reason = "the boundary to the system's loader")]
 mod library;
 mod log;
@@ -16,50 +17,73 @@ mod plugin;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 use toolrack_core::server::registry::Factory;
 
 pub use error::Error;
 use error::Problem;
+use file::Stamp;
 
-/// The plugins of the library at `path`. This runs its code, with all the rights of the process.
+type Factories = Vec<Arc<dyn Factory>>;
+
+/// The plugins of the library at `path`, as the file is now. This runs its code, with all the rights
+/// of the process.
 ///
-/// A library is opened once and never unloaded, since its threads may still be running. Later calls
-/// give the same plugins, whatever has become of the file: see [`is_rebuilt`].
-pub fn load(path: &Path) -> Result<Vec<Arc<dyn Factory>>, Error> {
-    let stamp = stamp(path);
-    let mut attempts = ATTEMPTS.lock();
-    let outcome = match attempts.get(path) {
-        // A refused file is tried again only once it has changed, as each try may stay in memory.
-        Some(attempt) if attempt.outcome.is_ok() || attempt.stamp == stamp => attempt.outcome.clone(),
-        _ => {
-            let source = path.display().to_string();
-            let outcome = library::open(path).and_then(|library| factory::list(library, &source));
-            if !matches!(outcome, Err(Problem::Missing | Problem::Unreadable(_) | Problem::NotALibrary(_))) {
-                attempts.insert(path.into(), Attempt { stamp, outcome: outcome.clone() });
-            }
-            outcome
+/// Each build of a library is opened once and never unloaded, since its threads may still be running.
+/// If the file cannot be loaded and an earlier build was, this logs why and gives that one: a broken
+/// file must not hold up a reload that takes away someone's access.
+pub fn load(path: &Path) -> Result<Factories, Error> {
+    static FILES: Mutex<BTreeMap<PathBuf, Builds>> = Mutex::new(BTreeMap::new());
+
+    let mut files = FILES.lock();
+    let builds = files.entry(path.into()).or_default();
+    builds.load(path).or_else(|problem| {
+        let error = Error { path: path.into(), problem };
+        let Some((_, factories)) = &builds.latest else { return Err(error) };
+        tracing::error!(cause = %error, "library not reloaded; its last build keeps serving");
+        Ok(factories.clone())
+    })
+}
+
+/// What one path has held.
+#[derive(Default)]
+struct Builds {
+    /// By revision. One that was refused is in memory too, so it is not opened again either.
+    opened: BTreeMap<String, Result<Factories, Problem>>,
+    latest: Option<(Stamp, Factories)>,
+}
+
+impl Builds {
+    fn load(&mut self, path: &Path) -> Result<Factories, Problem> {
+        let stamp = Stamp::of(path)?;
+        if let Some((_, factories)) = self.latest.as_ref().filter(|(latest, _)| *latest == stamp) {
+            return Ok(factories.clone());
         }
-    };
-    outcome.map_err(|problem| Error { path: path.into(), problem })
+        let bytes = file::read_whole(path, &stamp)?;
+        let revision = hex::encode(Sha256::digest(&bytes));
+        if !self.opened.contains_key(&revision) {
+            let opened = library::open(library::map(&bytes)?).and_then(|(handle, version)| {
+                let source = path.display().to_string();
+                factory::list(handle, Build { source, revision: revision.clone(), version })
+            });
+            self.opened.insert(revision.clone(), opened);
+        }
+        let factories = self.opened[&revision].clone()?;
+        if self.latest.replace((stamp, factories.clone())).is_some() {
+            tracing::info!(library = %path.display(), revision, "library loaded again");
+        }
+        Ok(factories)
+    }
 }
 
-/// Whether the file has changed since [`load`] opened it. Only a restart loads the new one.
-pub fn is_rebuilt(path: &Path) -> bool {
-    ATTEMPTS.lock().get(path).is_some_and(|attempt| attempt.outcome.is_ok() && attempt.stamp != stamp(path))
-}
-
-/// Every library that is in this process's memory.
-static ATTEMPTS: Mutex<BTreeMap<PathBuf, Attempt>> = Mutex::new(BTreeMap::new());
-
-struct Attempt {
-    stamp: Option<(u64, SystemTime)>,
-    outcome: Result<Vec<Arc<dyn Factory>>, Problem>,
-}
-
-fn stamp(path: &Path) -> Option<(u64, SystemTime)> {
-    let metadata = path.metadata().ok()?;
-    Some((metadata.len(), metadata.modified().ok()?))
+/// One build of a library.
+struct Build {
+    /// Its path, for messages.
+    source: String,
+    /// The SHA-256 of its file, in hexadecimal.
+    revision: String,
+    /// The version of the interface that it was built for.
+    version: u32,
 }

@@ -17,17 +17,17 @@ use toolrack_core::{
     ToolSpec,
 };
 
-use crate::call;
+use crate::{Build, call};
 
 /// Reads the response to `BUILD` or `WITH_DATABASE`.
-pub(crate) fn import(response: Response, source: &Arc<str>) -> Result<Plugin> {
-    let manifest: Manifest = serde_json::from_slice(&response.output).map_err(|error| malformed(source, error))?;
+pub(crate) fn import(response: Response, build: &Arc<Build>) -> Result<Plugin> {
+    let manifest: Manifest = serde_json::from_slice(&response.output).map_err(|error| malformed(build, error))?;
     if let Some(name) = without_object_schemas(&manifest) {
-        return Err(malformed(source, format!("a schema of `{name}` is not a JSON object")));
+        return Err(malformed(build, format!("a schema of `{name}` is not a JSON object")));
     }
-    let handle = response.handle.ok_or_else(|| malformed(source, "a plugin came without a handle"))?;
+    let handle = response.handle.ok_or_else(|| malformed(build, "a plugin came without a handle"))?;
     // The library frees the plugin when the last of its parts is dropped.
-    let built = Arc::new(Built { handle, source: source.clone() });
+    let owner = Arc::new(LoadedPlugin { handle, build: build.clone() });
 
     let Manifest { tools, resources, prompts, inboxes, schemas, services, instructions, notes, with_database } =
         manifest;
@@ -35,20 +35,20 @@ pub(crate) fn import(response: Response, source: &Arc<str>) -> Result<Plugin> {
     plugin = services.into_iter().fold(plugin, |plugin, (name, text)| plugin.describe_service(name, text));
     plugin = instructions.into_iter().fold(plugin, |plugin, (tool, text)| plugin.instructions(tool, text));
     plugin = notes.into_iter().fold(plugin, Plugin::note);
-    plugin = parts(&built, tools).fold(plugin, Plugin::tool);
-    plugin = parts(&built, resources).fold(plugin, Plugin::resource);
-    plugin = parts(&built, prompts).fold(plugin, Plugin::prompt);
-    plugin = parts(&built, inboxes).fold(plugin, Plugin::inbox);
-    plugin = parts(&built, schemas).map(schema).fold(plugin, Plugin::schema);
+    plugin = parts(&owner, tools).fold(plugin, Plugin::tool);
+    plugin = parts(&owner, resources).fold(plugin, Plugin::resource);
+    plugin = parts(&owner, prompts).fold(plugin, Plugin::prompt);
+    plugin = parts(&owner, inboxes).fold(plugin, Plugin::inbox);
+    plugin = parts(&owner, schemas).map(schema).fold(plugin, Plugin::schema);
     if with_database {
-        plugin = plugin.with_database(|db| start(Part { built, index: 0, spec: () }, db));
+        plugin = plugin.with_database(|db| start(Part { owner, index: 0, spec: () }, db));
     }
     Ok(plugin)
 }
 
 /// The server adds keys to schemas, and takes for granted that it can.
 fn without_object_schemas(manifest: &Manifest) -> Option<&str> {
-    let is_sound = |spec: &Spec| {
+    let is_valid = |spec: &Spec| {
         spec.input.is_object()
             && spec.input.get("properties").is_none_or(|arguments| arguments.is_object())
             && spec.arguments().all(|(_, schema)| schema.is_object())
@@ -56,28 +56,28 @@ fn without_object_schemas(manifest: &Manifest) -> Option<&str> {
     let tools = manifest.tools.iter().map(|tool| (&tool.spec, tool.output.is_object()));
     let others = manifest.resources.iter().map(|resource| &resource.spec).chain(&manifest.prompts);
     let mut specs = tools.chain(others.map(|spec| (spec, true)));
-    specs.find(|(spec, sound_output)| !(is_sound(spec) && *sound_output)).map(|(spec, _)| spec.name.as_str())
+    specs.find(|(spec, valid_output)| !(is_valid(spec) && *valid_output)).map(|(spec, _)| spec.name.as_str())
 }
 
-fn malformed(source: &str, cause: impl Display) -> Error {
-    Error::internal(format!("{source} gave a malformed response: {cause}"))
+fn malformed(build: &Build, cause: impl Display) -> Error {
+    Error::internal(format!("{} gave a malformed response: {cause}", build.source))
 }
 
 /// A plugin that lives in a library.
-struct Built {
+struct LoadedPlugin {
     handle: Handle,
-    source: Arc<str>,
+    build: Arc<Build>,
 }
 
 /// One tool, resource, prompt, inbox or schema of it.
 struct Part<S> {
-    built: Arc<Built>,
+    owner: Arc<LoadedPlugin>,
     index: u32,
     spec: S,
 }
 
-fn parts<S>(built: &Arc<Built>, specs: Vec<S>) -> impl Iterator<Item = Part<S>> {
-    (0..).zip(specs).map(|(index, spec)| Part { built: built.clone(), index, spec })
+fn parts<S>(owner: &Arc<LoadedPlugin>, specs: Vec<S>) -> impl Iterator<Item = Part<S>> {
+    (0..).zip(specs).map(|(index, spec)| Part { owner: owner.clone(), index, spec })
 }
 
 impl<S> Part<S> {
@@ -95,8 +95,8 @@ impl<S> Part<S> {
             transaction: tx.as_ref().map(|tx| tx.engine()),
             subject: serde_json::to_value(subject)?,
         })?;
-        let handle = Some(call::handle(call));
-        self.built.handle.send(Request { operation, index: self.index, input, details, handle }).await
+        let handle = Some(call::handle(call, self.owner.build.version));
+        self.owner.handle.send(Request { operation, index: self.index, input, details, handle }).await
     }
 
     async fn send_and_read<T: DeserializeOwned>(
@@ -105,7 +105,7 @@ impl<S> Part<S> {
         call: Call,
         subject: impl Serialize,
     ) -> Result<T> {
-        self.send(operation, call, subject).await?.read().map_err(|error| malformed(&self.built.source, error))
+        self.send(operation, call, subject).await?.read().map_err(|error| malformed(&self.owner.build, error))
     }
 }
 
@@ -116,13 +116,13 @@ impl Tool for Part<ToolSpec> {
 
     fn check(&self, arguments: &Object) -> Result<()> {
         let arguments = serde_json::to_vec(arguments)?;
-        self.built.handle.send_now(Request::new(Operation::CHECK_TOOL, self.index, &arguments)).map(drop)
+        self.owner.handle.send_now(Request::new(Operation::CHECK_TOOL, self.index, &arguments)).map(drop)
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Json>> {
         Box::pin(async move {
             let response = self.send(Operation::CALL_TOOL, call, ()).await?;
-            one_line_json(response.output).map_err(|error| malformed(&self.built.source, error))
+            one_line_json(response.output).map_err(|error| malformed(&self.owner.build, error))
         })
     }
 }
@@ -179,11 +179,11 @@ impl Inbox for Part<InboxSpec> {
     }
 }
 
-fn schema(Part { built, index, spec }: Part<SchemaManifest>) -> Schema {
+fn schema(Part { owner, index, spec }: Part<SchemaManifest>) -> Schema {
     let SchemaManifest { name, migrations, tables, derived_tables, sample, upkeep_due } = spec;
     let mut schema = Schema::from(SchemaParts { name, migrations, tables, derived_tables, sample: None, upkeep: None });
     let run = move |operation, parts: CallParts, size: Option<u64>| {
-        let part = Part { built: built.clone(), index, spec: () };
+        let part = Part { owner: owner.clone(), index, spec: () };
         async move { part.send_and_read(operation, parts.into(), size).await }
     };
     if sample {
@@ -205,6 +205,6 @@ fn schema(Part { built, index, spec }: Part<SchemaManifest>) -> Schema {
 fn start(part: Part<()>, db: Db) -> BoxFuture<'static, Result<Plugin>> {
     Box::pin(async move {
         let call = CallParts { db: Some(db), ..CallParts::default() };
-        import(part.send(Operation::WITH_DATABASE, call.into(), ()).await?, &part.built.source)
+        import(part.send(Operation::WITH_DATABASE, call.into(), ()).await?, &part.owner.build)
     })
 }

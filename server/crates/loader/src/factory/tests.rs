@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 use serde_json::json;
 use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::inbox::Filter;
-use toolrack_core::server::library::{Handle, Operation, Request, Response, cells, ready};
+use toolrack_core::server::library::{Handle, Operation, Request, Response, VERSION, cells, ready};
 use toolrack_core::server::{CallParts, Connection, DbExt};
 use toolrack_core::{BoxFuture, Call, Error, Object, Result};
 
 #[test]
-fn damaged_answers_are_errors() {
+fn damaged_responses_are_errors() {
     let mut failures = 0;
     for seed in 0..2000 {
         let rng = Arc::new(Mutex::new(Rng::with_seed(seed)));
@@ -38,7 +38,7 @@ fn damaged_requests_are_errors() {
         (Operation::CAN_ASK, br#"{"kind":"roots"}"#, b""),
         (Operation::LOG, b"target", b"line"),
     ];
-    let handles = [crate::call::handle(call()), crate::log::handle()];
+    let handles = [crate::call::handle(call(), VERSION), crate::log::handle()];
     let mut rng = Rng::with_seed(1);
     let (mut answered, mut refused) = (0, 0);
     for _ in 0..20_000 {
@@ -70,15 +70,26 @@ fn rows_cross_unchanged_and_damaged_ones_are_whole_or_refused() {
 }
 
 #[test]
+fn a_library_of_interface_1_gets_only_the_cells_that_it_knows() {
+    let values = [Value::Decimal("2.50".into()), Value::Json("{}".into()), Value::List(vec![Value::Integer(1)])];
+    let read = |version| {
+        let request = Request { details: &cells::write(&values), ..Request::new(Operation::QUERY, 0, b"") };
+        cells::read_rows(&crate::call::handle(call(), version).send_now(request).unwrap().output).unwrap().values
+    };
+    assert_eq!(read(VERSION), values);
+    assert_eq!(read(1), [Value::Real(2.5), Value::Text("{}".into()), Value::Text("[1]".into())]);
+}
+
+#[test]
 fn a_result_is_sent_on_as_one_line() {
     let library = library(|bytes| if bytes == RESULT { b"[1,\r\n \"a\\n\"]\n".into() } else { bytes });
-    let plugin = super::list(library, "test").unwrap()[0].build(Object::new()).unwrap();
+    let plugin = super::list(library, build()).unwrap()[0].build(Object::new()).unwrap();
     assert_eq!(now(plugin.tools[0].1.call(call())).unwrap().get(), r#"[1, "a\n"]"#);
 }
 
 const RESULT: &[u8] = br#"{"count":1}"#;
 
-/// A library with one of everything, whose answers pass through `change`.
+/// A library with one of everything, whose responses pass through `change`.
 fn library(change: impl Fn(Vec<u8>) -> Vec<u8> + Clone + Send + Sync + 'static) -> Handle {
     Handle::new(move |request| {
         let spec = r#""service":"S","name":"n","description":"d","input":{"properties":{"a":{"type":"string"}}}"#;
@@ -103,7 +114,7 @@ fn library(change: impl Fn(Vec<u8>) -> Vec<u8> + Clone + Send + Sync + 'static) 
 }
 
 fn use_every_part(library: Handle) -> Result<(), String> {
-    let factories = super::list(library, "test").map_err(|problem| problem.to_string())?;
+    let factories = super::list(library, build()).map_err(|problem| problem.to_string())?;
     let run = || {
         let plugin = factories[0].build(Object::new())?;
         for (_, tool) in plugin.tools {
@@ -141,24 +152,28 @@ fn every_value() -> Vec<Value> {
     vec![Value::Null, Value::Boolean(true), Value::Integer(i64::MIN), Value::Real(f64::INFINITY), text, bytes]
 }
 
+fn build() -> crate::Build {
+    crate::Build { source: "test".into(), revision: String::new(), version: VERSION }
+}
+
 fn now<T>(future: impl Future<Output = T>) -> T {
     future.now_or_never().unwrap()
 }
 
 fn call() -> Call {
-    CallParts { db: Some(Db::new(Arc::new(Empty))), tx: Some(Tx::new(Arc::new(Empty))), ..CallParts::default() }.into()
+    CallParts { db: Some(Db::new(Arc::new(Echo))), tx: Some(Tx::new(Arc::new(Echo))), ..CallParts::default() }.into()
 }
 
-/// A database that accepts any statement, so that only the crossing can fail.
-struct Empty;
+/// A database that accepts any statement, and gives its parameters back as rows.
+struct Echo;
 
-impl Connection for Empty {
+impl Connection for Echo {
     fn engine(&self) -> Engine {
         Engine::Sqlite
     }
 
-    fn query<'a>(&'a self, _: &'a str, _: &'a [Value]) -> BoxFuture<'a, Result<Rows>> {
-        Box::pin(async { Ok(Rows::default()) })
+    fn query<'a>(&'a self, _: &'a str, parameters: &'a [Value]) -> BoxFuture<'a, Result<Rows>> {
+        Box::pin(async { Ok(Rows { columns: ["parameter".into()].into(), values: parameters.into() }) })
     }
 
     fn execute<'a>(&'a self, _: &'a str, _: &'a [Value]) -> BoxFuture<'a, Result<u64>> {

@@ -7,11 +7,24 @@ use tempfile::tempdir;
 use toolrack_core::server::library::{DATABASE, Operation, TRANSACTION, VERSION};
 use toolrack_testkit::{TestApp, json};
 
+pub(crate) const BELL: &str = include_str!("../../../../../examples/bell.c");
+
 #[tokio::test]
-async fn a_plugin_in_c_answers_and_writes() {
+async fn a_plugin_in_c_reads_and_writes() {
+    assert_bell_works(&compile(tempdir().unwrap().path(), BELL)).await;
+}
+
+/// The header and the example are those of 0.1.0.
+#[tokio::test]
+async fn a_plugin_built_for_interface_1_works() {
     let folder = tempdir().unwrap();
-    let factories =
-        toolrack_loader::load(&compile(folder.path(), include_str!("../../../../../examples/bell.c"))).unwrap();
+    std::fs::write(folder.path().join("toolrack.h"), include_str!("../interface-1/toolrack.h")).unwrap();
+    let source = [include_str!("../interface-1/bell.c"), r#"_Static_assert(TOOLRACK_INTERFACE_VERSION == 1, "");"#];
+    assert_bell_works(&compile(folder.path(), &source.concat())).await;
+}
+
+async fn assert_bell_works(library: &Path) {
+    let factories = toolrack_loader::load(library).unwrap();
     let app = TestApp::with(["bell"]).factories(factories).await;
     assert_eq!(app.call("echo", json!({ "text": "你好" })).await, json!({ "text": "你好" }));
     assert!(app.fails("echo", json!({})).await.contains("text"));

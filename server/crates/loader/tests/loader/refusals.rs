@@ -7,10 +7,10 @@ use std::sync::Arc;
 use tempfile::tempdir;
 use toolrack_core::Object;
 use toolrack_core::server::library::VERSION;
-use toolrack_loader::{is_rebuilt, load};
+use toolrack_loader::load;
 use toolrack_testkit::TestApp;
 
-use crate::c::compile;
+use crate::c::{BELL, compile};
 use crate::{Way, library};
 
 #[track_caller]
@@ -35,7 +35,7 @@ fn a_file_that_is_no_library_is_named() {
 #[test]
 fn a_library_that_is_no_plugin_is_named() {
     let version = |number| format!("unsigned toolrack_interface_version(void) {{ return {number}; }}\n");
-    let both_versions = format!("version 999 of the plugin interface, and this server has version {VERSION}");
+    let both_versions = format!("version 999 of the plugin interface, and this server loads versions 1 to {VERSION}");
     let must_not_run = "void toolrack_open(void) { __builtin_trap(); }";
     for (source, cause) in [
         ("int answer(void) { return 42; }".into(), "not a toolrack plugin"),
@@ -70,20 +70,44 @@ fn a_library_has_only_its_own_plugins() {
     );
 }
 
+/// Two builds of the C example, which differ in their description and their size.
+fn two_builds() -> [Vec<u8>; 2] {
+    let second = BELL.replace("A bell, written in C.", &"Another. ".repeat(2000));
+    [BELL, &second].map(|source| fs::read(compile(tempdir().unwrap().path(), source)).unwrap())
+}
+
 #[test]
 #[cfg(target_os = "linux")]
-fn a_file_that_is_being_written_harms_nothing() {
+fn a_file_that_is_partly_written_is_refused() {
     let folder = tempdir().unwrap();
-    let (path, bytes) = (folder.path().join("libsubject.so"), fs::read(library("subject")).unwrap());
-    fs::write(&path, &bytes[..bytes.len() / 10]).unwrap();
-    assert_refused(&path, "cut short");
+    let (path, [small, large]) = (folder.path().join("libbell.so"), two_builds());
+    let half = &small[..small.len() / 2];
+    let (allocated_first, written_over) =
+        ([half, &vec![0; small.len()]].concat(), [half, &large[half.len()..]].concat());
+    for partial in [half, &small[..small.len() - 1], &allocated_first, &written_over] {
+        fs::write(&path, partial).unwrap();
+        assert_refused(&path, "only partly written");
+    }
+}
 
-    fs::write(&path, &bytes).unwrap();
-    let factory = load(&path).unwrap().remove(0);
-    assert!(!is_rebuilt(&path));
+#[test]
+fn each_build_is_opened_once_and_outlives_its_file() {
+    let folder = tempdir().unwrap();
+    let (path, builds) = (folder.path().join("libbell.so"), two_builds());
+    let after_writing = |bytes: &[u8]| {
+        fs::write(&path, bytes).unwrap();
+        load(&path).unwrap().remove(0)
+    };
+    let (first, second) = (after_writing(&builds[0]), after_writing(&builds[1]));
+    assert_eq!(first.description(), "A bell, written in C.");
+    assert!(second.description().starts_with("Another."));
+    assert_ne!(first.revision().unwrap(), second.revision().unwrap());
 
-    fs::write(&path, "overwritten in place").unwrap();
-    assert!(is_rebuilt(&path));
-    assert!(Arc::ptr_eq(&load(&path).unwrap()[0], &factory));
-    assert!(!factory.build(Object::new()).unwrap().tools.is_empty());
+    assert!(Arc::ptr_eq(&after_writing(b"overwritten in place"), &second));
+    assert!(Arc::ptr_eq(&after_writing(&builds[0]), &first));
+    fs::remove_file(&path).unwrap();
+    assert!(Arc::ptr_eq(&load(&path).unwrap()[0], &first));
+    for factory in [first, second] {
+        assert_eq!(factory.build(Object::new()).unwrap().tools.len(), 2);
+    }
 }

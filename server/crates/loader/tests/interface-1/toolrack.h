@@ -1,0 +1,126 @@
+/* The interface between a toolrack server and a library of plugins.
+ * docs/libraries.md says what each operation takes and answers.
+ *
+ * - Bytes and replies are lent until the function that they were passed to returns.
+ * - A handle, task or waker belongs to whoever receives it, who calls its `release` once.
+ * - Any thread may call any function, several at once. Only a task has one caller at a time.
+ * - No function pointer is null, and no function unwinds, jumps out or blocks for long.
+ * - To keep state, make one of these structs the first field of a struct of your own.
+ */
+#ifndef TOOLRACK_H
+#define TOOLRACK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TOOLRACK_INTERFACE_VERSION 1
+
+enum {
+    /* Sent to a library. */
+    TOOLRACK_LIST_PLUGINS = 1,
+    TOOLRACK_BUILD = 2,
+
+    /* Sent to a plugin. */
+    TOOLRACK_CHECK_TOOL = 10,
+    TOOLRACK_CALL_TOOL = 11,
+    TOOLRACK_READ_RESOURCE = 12,
+    TOOLRACK_COMPLETE_RESOURCE = 13,
+    TOOLRACK_GET_PROMPT = 14,
+    TOOLRACK_COMPLETE_PROMPT = 15,
+    TOOLRACK_LIST_INBOX = 16,
+    TOOLRACK_DECIDE = 17,
+    TOOLRACK_SAMPLE = 18,
+    TOOLRACK_UPKEEP = 19,
+    TOOLRACK_WITH_DATABASE = 20,
+
+    /* Sent to a call. */
+    TOOLRACK_QUERY = 30,
+    TOOLRACK_EXECUTE = 31,
+    TOOLRACK_LOCK = 32,
+    TOOLRACK_DESCRIBE = 33,
+    TOOLRACK_NOTIFY = 34,
+    TOOLRACK_CAN_ASK = 35,
+    TOOLRACK_CANCELLED = 36,
+
+    /* Sent to the server's log. */
+    TOOLRACK_LOG_ENABLED = 40,
+    TOOLRACK_LOG = 41,
+};
+
+/* The index of a statement: where it runs. */
+enum {
+    TOOLRACK_DATABASE = 0,
+    TOOLRACK_TRANSACTION = 1,
+};
+
+typedef struct toolrack_handle toolrack_handle;
+typedef struct toolrack_reply toolrack_reply;
+typedef struct toolrack_task toolrack_task;
+typedef struct toolrack_waker toolrack_waker;
+
+/* `data` may be null if `size` is 0. Text is UTF-8, with no zero at its end. */
+typedef struct {
+    const char *data;
+    size_t size;
+} toolrack_bytes;
+
+typedef struct {
+    uint32_t operation;
+    uint32_t index;
+    toolrack_bytes input;
+    toolrack_bytes details;
+    toolrack_handle *handle; /* May be null. */
+} toolrack_request;
+
+/* A library, a plugin, a call or the log. */
+struct toolrack_handle {
+    /* Either answers through `reply` and returns null, or takes a waker and returns a task. */
+    toolrack_task *(*start)(toolrack_handle *self, toolrack_request request, const toolrack_reply *reply);
+    void (*release)(toolrack_handle *self);
+};
+
+/* Where an answer goes. */
+struct toolrack_reply {
+    /* `handle` may be null. */
+    void (*succeed)(const toolrack_reply *self, toolrack_bytes output, toolrack_handle *handle);
+    /* `error` is JSON: {"kind": "invalid", "message": "..."}. */
+    void (*fail)(const toolrack_reply *self, toolrack_bytes error);
+    /* For work that must wait: wake the newest waker when it can go on. */
+    toolrack_waker *(*waker)(const toolrack_reply *self);
+};
+
+/* A request that is not answered yet. It may outlive the handle that started it. */
+struct toolrack_task {
+    /* Either answers through `reply`, and is not polled again, or takes a new waker. */
+    void (*poll)(toolrack_task *self, const toolrack_reply *reply);
+    /* Before an answer, this abandons the request. */
+    void (*release)(toolrack_task *self);
+};
+
+/* Gets a task polled again. Waking does not release it. */
+struct toolrack_waker {
+    void (*wake)(toolrack_waker *self);
+    void (*release)(toolrack_waker *self);
+};
+
+#ifdef _WIN32
+#define TOOLRACK_EXPORT __declspec(dllexport)
+#else
+#define TOOLRACK_EXPORT __attribute__((visibility("default")))
+#endif
+
+/* Returns TOOLRACK_INTERFACE_VERSION. The server calls nothing else unless that is its own. */
+TOOLRACK_EXPORT uint32_t toolrack_interface_version(void);
+
+/* Called once, with the server's log. Returns the library, or null if it cannot start. */
+TOOLRACK_EXPORT toolrack_handle *toolrack_open(toolrack_handle *log);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
