@@ -113,7 +113,7 @@ pub enum ErrorKind {
     OutcomeUnknown,
     /// The handler needs an answer from the client first. See [`Call::ask`](crate::Call::ask).
     Question,
-    /// A fault that the caller cannot fix and must not read.
+    /// A failure that the caller cannot fix and must not read.
     Internal,
 }
 

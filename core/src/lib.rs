@@ -105,6 +105,6 @@ pub mod __private {
 
     pub use crate::service::method::{Completion, PromptMethod, ResourceMethod, ToolMethod};
     pub use crate::service::parameter::{Parameter, Source};
-    pub use crate::service::reply::{CompletionReply, FactoryReply, PromptReply, ResourceReply, ToolReply};
+    pub use crate::service::returns::{CompletionReturn, FactoryReturn, PromptReturn, ResourceReturn, ToolReturn};
     pub use crate::service::signature::Signature;
 }

@@ -47,13 +47,13 @@ use crate::setup::Setup;
 /// Runs the `toolrack` command line, with every plugin that is linked into the program.
 pub fn main() -> ExitCode {
     let command_line = CommandLine::parse();
-    let outcome = tokio::runtime::Runtime::new().map_err(Error::failed).and_then(|runtime| {
-        let outcome = runtime.block_on(command_line.run());
+    let result = tokio::runtime::Runtime::new().map_err(Error::failed).and_then(|runtime| {
+        let result = runtime.block_on(command_line.run());
         // Each command has waited for what matters. A handler stuck in a blocking call must not hold up the exit.
         runtime.shutdown_background();
-        outcome
+        result
     });
-    outcome.unwrap_or_else(|error| error.report())
+    result.unwrap_or_else(|error| error.report())
 }
 
 /// Starts the instance that a config file describes, for a [`Gateway`] to serve.

@@ -38,7 +38,7 @@ fn plugin_entry(function: &ItemFn) -> syn::Result<TokenStream> {
         _ => return Err(Error::new_spanned(&signature.inputs, "take one struct of settings, or nothing")),
     };
     let schema = quote_spanned!(settings.span()=> <#settings as ::toolrack_core::server::registry::Settings>::schema);
-    let reply = quote_spanned!(output.span()=> <#output as ::toolrack_core::__private::FactoryReply>::reply);
+    let convert = quote_spanned!(output.span()=> <#output as ::toolrack_core::__private::FactoryReturn>::convert);
     Ok(quote! {
         ::toolrack_core::__private::inventory::submit! {
             ::toolrack_core::server::registry::Linked {
@@ -46,7 +46,7 @@ fn plugin_entry(function: &ItemFn) -> syn::Result<TokenStream> {
                 description: #description,
                 package: ::core::env!("CARGO_PKG_NAME"),
                 settings_schema: #schema,
-                build: |_settings| #reply(#ident(#argument)),
+                build: |_settings| #convert(#ident(#argument)),
             }
         }
     })

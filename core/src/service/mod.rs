@@ -2,7 +2,7 @@
 
 pub(crate) mod method;
 pub(crate) mod parameter;
-pub(crate) mod reply;
+pub(crate) mod returns;
 pub(crate) mod signature;
 
 use std::sync::Arc;

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{ContextSpec, Kind, Spec, schema};
 
-/// A [`Spec`] in the making.
+/// Builds a [`Spec`].
 pub struct Signature {
     pub(super) spec: Spec,
     pub(super) takes_transaction: bool,

@@ -28,10 +28,10 @@ pub(super) async fn run(args: Args, options: Options) -> Result {
     let arguments = parse(args.arguments)?;
     let rack = Setup::load(&Options { app: args.app, ..options })?.start(Default::default()).await?;
     let instance = rack.instance();
-    let outcome = toolrack_mcp::call_tool(instance.clone(), instance.local(), &args.tool, arguments).await;
+    let result = toolrack_mcp::call_tool(instance.clone(), instance.local(), &args.tool, arguments).await;
     rack.shutdown().await;
 
-    let result = outcome.map_err(Error::failed)?;
+    let result = result.map_err(Error::failed)?;
     match (result.get("structuredContent"), result["isError"] == true) {
         (Some(value), false) => output::print_json(value),
         (None, false) => args.format.print(&result["content"], text_of),
@@ -46,12 +46,12 @@ pub(super) async fn run(args: Args, options: Options) -> Result {
 
 fn parse(argument: String) -> Result<Object> {
     let text = if argument == "-" { io::read_to_string(io::stdin()).map_err(Error::setup)? } else { argument };
-    let fault = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+    let problem = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
         Ok(Value::Object(arguments)) => return Ok(arguments),
         Ok(_) => "not an object".to_owned(),
         Err(error) => format!("not JSON ({error})"),
     };
-    Err(Error::setup(format!(r#"the arguments are {fault}; write them in single quotes, as '{{"name": "value"}}'"#)))
+    Err(Error::setup(format!(r#"the arguments are {problem}; write them in single quotes, as '{{"name": "value"}}'"#)))
 }
 
 fn text_of(content: &Value) -> String {

@@ -43,8 +43,8 @@ pub(super) fn print_schema(options: &Options) -> Result {
     let mut settings = Map::new();
     for factory in &factories {
         // Two plugins may each have a type of one name, so each keeps its definitions under its own.
-        let home = format!(r##""$ref":"#/definitions/{}"##, factory.name());
-        let own = factory.settings_schema().to_string().replace(r##""$ref":"#"##, &home);
+        let prefix = format!(r##""$ref":"#/definitions/{}"##, factory.name());
+        let own = factory.settings_schema().to_string().replace(r##""$ref":"#"##, &prefix);
         let own: Value = serde_json::from_str(&own).expect("only the inside of strings has changed");
         for (name, setting) in properties(&own) {
             let merged = match settings.get(name) {
@@ -62,7 +62,7 @@ pub(super) fn print_schema(options: &Options) -> Result {
     output::print_json(&schema)
 }
 
-/// These commands help to mend a config, so only a fault in its libraries stops them.
+/// These commands help to mend a config, so only a problem with its libraries stops them.
 fn factories(options: &Options) -> Result<Vec<Arc<dyn Factory>>> {
     let mut problems = Problems::default();
     let factories = setup::factories(&Draft::load(options)?.config, &mut problems);

@@ -71,7 +71,7 @@ fn tool_spec(method: &Method, options: &ToolOptions, signature: &TokenStream) ->
         Marker::Mutation(_) => quote!(signature.mutation_kind()),
         _ => quote!(::toolrack_core::Kind::Query),
     };
-    let schema = reply_function(method, "schema");
+    let schema = return_function(method, "schema");
     let route = options.route.iter().map(|(verb, path)| {
         let verb = verb.to_string();
         let verb = format_ident!("{}{}", verb[..1].to_uppercase(), verb[1..]);
@@ -114,9 +114,9 @@ fn run(method: &Method) -> TokenStream {
     let receiver = method.takes_self.then(|| quote!(_service,));
     let values = method.parameters.iter().map(|parameter| invoke(parameter, "extract", quote!(&_call)));
     let wait = method.is_async.then(|| quote!(.await));
-    let reply = reply_function(method, "reply");
+    let convert = return_function(method, "convert");
     let result = quote_spanned!(method.output.span()=> Self::#ident(#receiver #(#values?),*) #wait);
-    let future = quote_spanned!(ident.span()=> ::std::boxed::Box::pin(async move { #reply(#result) }));
+    let future = quote_spanned!(ident.span()=> ::std::boxed::Box::pin(async move { #convert(#result) }));
     quote!(|_service: &Self, _call| #future)
 }
 
@@ -126,16 +126,16 @@ fn invoke(parameter: &Parameter, function: &str, first: TokenStream) -> TokenStr
     quote_spanned!(ty.span()=> <#ty as ::toolrack_core::__private::Parameter>::#function(#first, #name))
 }
 
-fn reply_function(method: &Method, function: &str) -> TokenStream {
+fn return_function(method: &Method, function: &str) -> TokenStream {
     let output = &method.output;
-    let reply = match method.marker {
-        Marker::Query(_) | Marker::Mutation(_) => "ToolReply",
-        Marker::Resource { .. } => "ResourceReply",
-        Marker::Prompt => "PromptReply",
-        Marker::Completion { .. } => "CompletionReply",
+    let trait_name = match method.marker {
+        Marker::Query(_) | Marker::Mutation(_) => "ToolReturn",
+        Marker::Resource { .. } => "ResourceReturn",
+        Marker::Prompt => "PromptReturn",
+        Marker::Completion { .. } => "CompletionReturn",
     };
-    let (reply, function) = (format_ident!("{reply}"), format_ident!("{function}"));
-    quote_spanned!(output.span()=> <#output as ::toolrack_core::__private::#reply>::#function)
+    let (trait_name, function) = (format_ident!("{trait_name}"), format_ident!("{function}"));
+    quote_spanned!(output.span()=> <#output as ::toolrack_core::__private::#trait_name>::#function)
 }
 
 /// Checks that need to know what a type is, which only the compiler does.

@@ -11,7 +11,7 @@ use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceError};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
-use tokio::time::timeout;
+use tokio::time;
 
 use crate::error::{Error, Result, root_cause};
 use crate::target::{Log, Process, Target};
@@ -27,39 +27,39 @@ type Client = RunningService<RoleClient, ClientConfig>;
 /// An open connection. Dropping it kills a server that it started.
 pub(crate) struct Connection {
     pub(crate) client: Client,
-    patience: Duration,
+    timeout: Duration,
 }
 
 impl Connection {
-    /// Connects, waiting at most `patience` for this and for each later request.
-    pub(crate) async fn open(target: &Target, patience: Duration) -> Result<Self> {
+    /// Connects, waiting at most `timeout` for this and for each later request.
+    pub(crate) async fn open(target: &Target, timeout: Duration) -> Result<Self> {
         let preferred_versions = vec![ProtocolVersion::LATEST];
         let client = if let Target::Instance(_) = target {
             let lifecycle = ClientLifecycleMode::Discover { preferred_versions };
-            let started = connect(target, lifecycle, patience).await;
+            let started = connect(target, lifecycle, timeout).await;
             started.map_err(|reason| Error::setup(format!("the instance did not start: {reason}")))?
         } else {
             let legacy_version = Some(ProtocolVersion::LATEST_WITH_INITIALIZE);
             let lifecycle = ClientLifecycleMode::Auto { preferred_versions, legacy_version };
-            match connect(target, lifecycle, patience).await {
+            match connect(target, lifecycle, timeout).await {
                 Ok(client) => client,
                 // rmcp falls back only after a well-formed refusal, and some older servers answer
                 // an unknown first request by exiting.
-                Err(_) => connect(target, ClientLifecycleMode::Initialize, patience)
+                Err(_) => connect(target, ClientLifecycleMode::Initialize, timeout)
                     .await
                     .map_err(|reason| Error::failed(format!("cannot connect to {target}: {reason}")))?,
             }
         };
-        Ok(Self { client, patience })
+        Ok(Self { client, timeout })
     }
 
-    /// Awaits one of the client's requests, for no longer than this connection's patience.
+    /// Awaits one of the client's requests, for no longer than this connection's timeout.
     pub(crate) async fn wait<T>(
         &self,
         request: impl Future<Output = std::result::Result<T, ServiceError>>,
     ) -> std::result::Result<T, ServiceError> {
-        let late = Err(ServiceError::Timeout { timeout: self.patience });
-        timeout(self.patience, request).await.unwrap_or(late)
+        let late = Err(ServiceError::Timeout { timeout: self.timeout });
+        time::timeout(self.timeout, request).await.unwrap_or(late)
     }
 
     /// Awaits a listing, which `what` names if it fails.
@@ -99,32 +99,32 @@ fn describe_transport(error: &(dyn std::error::Error + 'static)) -> String {
 async fn connect(
     target: &Target,
     lifecycle: ClientLifecycleMode,
-    patience: Duration,
+    timeout: Duration,
 ) -> std::result::Result<Client, String> {
     let identity = Implementation::new("toolrack", env!("CARGO_PKG_VERSION"));
     let mut client = ClientConfig::new(ClientCapabilities::default(), identity);
     client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
 
-    let (outcome, log) = match target {
+    let (result, log) = match target {
         Target::Url { url, token } => {
             let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
             config.auth_header.clone_from(token);
             let transport = StreamableHttpClientTransport::from_config(config);
-            (timeout(patience, client.serve_with_lifecycle(transport, lifecycle)).await, None)
+            (time::timeout(timeout, client.serve_with_lifecycle(transport, lifecycle)).await, None)
         }
         Target::Instance(process) | Target::Program(process) => {
             let (transport, stderr) = spawn(process).map_err(|error| format!("it cannot be run: {error}"))?;
             let log = stderr.map(|stderr| tokio::spawn(tail(stderr)));
-            (timeout(patience, client.serve_with_lifecycle(transport, lifecycle)).await, log)
+            (time::timeout(timeout, client.serve_with_lifecycle(transport, lifecycle)).await, log)
         }
     };
-    let mut reason = match outcome {
+    let mut reason = match result {
         Ok(Ok(client)) => return Ok(client),
         Ok(Err(error)) => describe_start(&error, target),
-        Err(_) => format!("no answer in {} s", patience.as_secs()),
+        Err(_) => format!("no answer in {} s", timeout.as_secs()),
     };
     if let Some(log) = log
-        && let Ok(Ok(log)) = timeout(LOG_WAIT, log).await
+        && let Ok(Ok(log)) = time::timeout(LOG_WAIT, log).await
         && !log.is_empty()
     {
         reason = format!("{reason}. It said:\n{log}");

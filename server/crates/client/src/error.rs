@@ -20,7 +20,7 @@ impl Error {
         Self { message: message.to_string(), exit_status: 2 }
     }
 
-    /// The command was set up well, and something it relies on let it down.
+    /// The command was set up well, and something that it relies on failed.
     pub(crate) fn failed(message: impl fmt::Display) -> Self {
         Self { message: message.to_string(), exit_status: 1 }
     }

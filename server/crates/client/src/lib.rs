@@ -7,10 +7,10 @@ pub mod agent;
 mod connection;
 mod error;
 pub mod install;
+#[cfg(test)]
+mod mock_server;
 pub mod probe;
 pub mod sandbox;
-#[cfg(test)]
-mod stand_in;
 mod target;
 mod terminal;
 

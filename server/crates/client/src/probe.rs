@@ -175,16 +175,16 @@ fn section(title: &str, rows: impl Iterator<Item = String>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stand_in::{PATIENCE, Revision, StandIn, TOKEN};
+    use crate::mock_server::{MockServer, Revision, TIMEOUT, TOKEN};
 
     async fn probe(target: &Target) -> Result<Report> {
-        Report::gather(&Connection::open(target, PATIENCE).await?).await
+        Report::gather(&Connection::open(target, TIMEOUT).await?).await
     }
 
     #[tokio::test]
     async fn speaks_the_newest_revision_that_the_server_does() {
         for (revision, version) in [(Revision::Modern, "2026-07-28"), (Revision::Legacy, "2025-11-25")] {
-            let report = probe(&StandIn::start(revision).await.target()).await.unwrap();
+            let report = probe(&MockServer::start(revision).await.target()).await.unwrap();
             assert_eq!(report.protocol_version.as_str(), version);
             assert_eq!(report.tools.len(), 3);
         }
@@ -192,9 +192,9 @@ mod tests {
 
     #[tokio::test]
     async fn lists_tools_as_plain_text_and_flags_what_hosts_mishandle() {
-        let report = probe(&StandIn::start(Revision::Modern).await.target()).await.unwrap();
+        let report = probe(&MockServer::start(Revision::Modern).await.target()).await.unwrap();
         let text = report.text();
-        assert!(text.starts_with("stand-in 1.0, MCP 2026-07-28\n"), "{text}");
+        assert!(text.starts_with("mock 1.0, MCP 2026-07-28\n"), "{text}");
         assert!(text.contains("  find(query, limit?)\n      Finds\\u001b[2J a customer.\n"), "{text}");
         assert!(!report.problems.is_empty());
         assert!(report.problems.iter().all(|problem| problem.tool == "files.list"), "{text}");
@@ -202,7 +202,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_refusal_says_what_to_do_about_the_token() {
-        let url = StandIn::start(Revision::Modern).await.url;
+        let url = MockServer::start(Revision::Modern).await.url;
         let wrong = format!("not-{TOKEN}");
         for (token, advice) in [(None, "--token-env"), (Some(wrong), "refused the token")] {
             let error = probe(&Target::Url { url: url.clone(), token }).await.err().unwrap().to_string();

@@ -148,7 +148,7 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn fresh_data_stands_in_for_every_database() {
+    async fn fresh_data_replaces_every_database() {
         let (home, sandbox) = (tempfile::tempdir().unwrap(), Sandbox::create().unwrap());
         let config = confined(&home, &sandbox, true).await.unwrap();
         for (name, database) in &config.databases {

@@ -20,7 +20,7 @@ pub fn printable_lines(text: &str) -> String {
 fn escape(text: &str, kept: &[char]) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in text.chars() {
-        if kept.contains(&character) || !(character.is_control() || deceives(character)) {
+        if kept.contains(&character) || !(character.is_control() || is_misleading(character)) {
             escaped.push(character);
         } else if character == '\n' {
             escaped.push_str("\\n");
@@ -34,7 +34,7 @@ fn escape(text: &str, kept: &[char]) -> String {
 }
 
 /// Line separators, direction overrides, and the invisible tags that models read as letters.
-fn deceives(character: char) -> bool {
+fn is_misleading(character: char) -> bool {
     matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
 }
 

@@ -5,7 +5,7 @@ mod model;
 mod summary;
 #[cfg(test)]
 mod tests;
-mod toolbox;
+mod tools;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -18,7 +18,7 @@ use toolrack_config::Config;
 use self::conversation::{Conversation, Run};
 use self::model::Model;
 use self::summary::Summary;
-use self::toolbox::{Toolbox, Writes};
+use self::tools::{Tools, Writes};
 use crate::connection::Connection;
 use crate::error::{Error, Result};
 use crate::sandbox::{self, Sandbox};
@@ -67,7 +67,7 @@ pub async fn run(args: Args, config: Option<&Path>) -> Result<ExitCode> {
         return Err(Error::setup("the task is empty; say what the model should do"));
     }
     let environment = load_environment(config)?;
-    let model = Model::new(&environment, args.patience())?;
+    let model = Model::new(&environment, args.timeout())?;
     let target = match &args.url {
         Some(url) => Target::url(url, args.token_env.as_deref(), &environment)?,
         None => instance(&args, load_config(config)?)?,
@@ -86,7 +86,7 @@ pub async fn run(args: Args, config: Option<&Path>) -> Result<ExitCode> {
 }
 
 impl Args {
-    fn patience(&self) -> Duration {
+    fn timeout(&self) -> Duration {
         Duration::from_secs(self.timeout)
     }
 
@@ -128,7 +128,7 @@ fn refuse_shared_key(config: &Config) -> Result<()> {
 }
 
 async fn once(args: &Args, conversation: &Conversation<'_>, target: &Target) -> Result<ExitCode> {
-    let run = converse(conversation, target, Writes::Allowed, args.patience()).await?;
+    let run = converse(conversation, target, Writes::Allowed, args.timeout()).await?;
     if args.json {
         print(&format!("{:#}", json!(run)))?;
     } else if let Some(answer) = &run.answer {
@@ -144,9 +144,9 @@ async fn trials(args: &Args, conversation: &Conversation<'_>, target: &Target, c
         let run = if let Target::Instance(process) = target {
             let sandbox = Sandbox::create()?;
             let target = Target::Instance(sandbox.confine(process, args.fresh));
-            converse(conversation, &target, Writes::Allowed, args.patience()).await?
+            converse(conversation, &target, Writes::Allowed, args.timeout()).await?
         } else {
-            converse(conversation, target, Writes::Refused, args.patience()).await?
+            converse(conversation, target, Writes::Refused, args.timeout()).await?
         };
         match (&run.answer, &run.error) {
             // A wrong key or address is no result of the experiment.
@@ -161,9 +161,9 @@ async fn trials(args: &Args, conversation: &Conversation<'_>, target: &Target, c
     Ok(if runs.iter().all(|run| run.answer.is_some()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn converse(conversation: &Conversation<'_>, target: &Target, writes: Writes, patience: Duration) -> Result<Run> {
-    let connection = Connection::open(target, patience).await?;
-    let run = conversation.run(&Toolbox::list(&connection, writes).await?).await;
+async fn converse(conversation: &Conversation<'_>, target: &Target, writes: Writes, timeout: Duration) -> Result<Run> {
+    let connection = Connection::open(target, timeout).await?;
+    let run = conversation.run(&Tools::list(&connection, writes).await?).await;
     connection.close().await;
     Ok(run)
 }

@@ -28,8 +28,8 @@ pub(super) struct Model {
     http: reqwest::Client,
 }
 
-/// One answer of the model.
-pub(super) struct Reply {
+/// One reply of the model.
+pub(super) struct Completion {
     /// Kept as it arrived, because some providers need fields of their own sent back.
     pub(super) message: Value,
     pub(super) finish_reason: Option<String>,
@@ -45,7 +45,7 @@ pub(super) struct Usage {
 
 impl Model {
     /// The model that the `LLM_*` variables name.
-    pub(super) fn new(environment: &Environment, patience: Duration) -> Result<Self> {
+    pub(super) fn new(environment: &Environment, timeout: Duration) -> Result<Self> {
         let variable =
             |name| environment.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let (Some(base), Some(name)) = (variable(BASE_URL), variable(MODEL)) else {
@@ -71,14 +71,14 @@ impl Model {
         let http = reqwest::Client::builder()
             .user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION")))
             .default_headers(headers)
-            .timeout(patience)
+            .timeout(timeout)
             .build()
             .map_err(|error| Error::failed(format!("cannot set up HTTP: {}", root_cause(&error))))?;
         Ok(Self { name, key, url, http })
     }
 
     /// Asks for the next message of a conversation.
-    pub(super) async fn complete(&self, messages: &[Value], tools: &[Value]) -> Result<Reply> {
+    pub(super) async fn complete(&self, messages: &[Value], tools: &[Value]) -> Result<Completion> {
         let mut request = json!({"model": self.name, "messages": messages});
         // OpenAI refuses an empty list.
         if !tools.is_empty() {
@@ -92,7 +92,8 @@ impl Model {
             let wait = retry_after(response.headers()).unwrap_or(FIRST_WAIT * (1 << (attempt - 1)));
             let body = self.read(response).await?;
             if status.is_success() {
-                return Reply::parse(&body).ok_or_else(|| self.refused("something that is no chat completion", &body));
+                return Completion::parse(&body)
+                    .ok_or_else(|| self.refused("something that is no chat completion", &body));
             }
             if status != StatusCode::TOO_MANY_REQUESTS && !status.is_server_error() {
                 return Err(self.refused(&format!("{status}{}", advice(status)), &body));
@@ -140,7 +141,7 @@ impl Model {
     }
 }
 
-impl Reply {
+impl Completion {
     fn parse(body: &[u8]) -> Option<Self> {
         let completion: Value = serde_json::from_slice(body).ok()?;
         let choice = &completion["choices"][0];

@@ -26,7 +26,7 @@ use crate::target::{Target, load_config, own_executable};
 use crate::terminal::print;
 
 /// How long the command may take to answer when it is tried.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Adds this instance to an editor or chat application, which then runs it over stdio.
 #[derive(Debug, clap::Args)]
@@ -164,7 +164,7 @@ async fn try_command(entry: &Value) -> Result<usize> {
     let folder =
         tempfile::tempdir().map_err(|error| Error::failed(format!("cannot make a temporary folder: {error}")))?;
     let target = Target::Instance(entry::process(entry, folder.path()));
-    let connection = Connection::open(&target, PATIENCE).await.map_err(|error| {
+    let connection = Connection::open(&target, TIMEOUT).await.map_err(|error| {
         Error::setup(format!("nothing was installed. With an empty environment, which is what hosts give it, {error}"))
     })?;
     let tools = connection.list("tools", connection.client.list_all_tools()).await?;

@@ -68,7 +68,7 @@ struct Entry {
 #[serde(rename_all = "snake_case")]
 enum Ending {
     Refuse,
-    Fault,
+    Internal,
     Panic,
 }
 
@@ -90,7 +90,7 @@ impl EntryService {
         tokio::time::sleep(Duration::from_millis(1)).await;
         match ending {
             Some(Ending::Refuse) => Err(Error::conflict("Not today.")),
-            Some(Ending::Fault) => Err(Error::internal("a private cause")),
+            Some(Ending::Internal) => Err(Error::internal("a private cause")),
             Some(Ending::Panic) => panic!("a private cause"),
             None => tx.one("SELECT id, text FROM entries WHERE id = $1", id).await,
         }
@@ -98,7 +98,7 @@ impl EntryService {
 
     /// Tries to write from a query.
     #[query]
-    async fn sneak(db: Db) -> Result<Vec<i64>> {
+    async fn write_from_a_query(db: Db) -> Result<Vec<i64>> {
         db.all("DELETE FROM entries RETURNING id", ()).await
     }
 
@@ -186,7 +186,7 @@ impl CallService {
 
     /// Waits to be cancelled, and tells whether it was before and after.
     #[query]
-    async fn linger(call: Call) -> Result<Vec<bool>> {
+    async fn wait_for_cancellation(call: Call) -> Result<Vec<bool>> {
         let before = call.is_cancelled();
         call.cancelled().await;
         Ok(vec![before, call.is_cancelled()])

@@ -13,9 +13,9 @@ use toolrack_core::{BoxFuture, Call, CallId, ErrorKind, Level, Object, Question,
 use toolrack_testkit::TestApp;
 use tracing::Instrument;
 
-use crate::{Way, both_ways};
+use crate::{Linkage, linked_and_loaded};
 
-both_ways! {
+linked_and_loaded! {
     a_factory_may_refuse
     notices_reach_the_client_and_events_the_log
     a_question_comes_back_and_its_answer_goes_in
@@ -24,23 +24,23 @@ both_ways! {
     nothing_outlives_its_plugin
 }
 
-async fn a_factory_may_refuse(way: Way) {
-    let factory = way.factory("subject");
+async fn a_factory_may_refuse(linkage: Linkage) {
+    let factory = linkage.factory("subject");
     assert_eq!(factory.description(), "Keeps a list of entries.");
-    assert_eq!(factory.settings_schema(), Way::Linked.factory("subject").settings_schema());
-    let error = build(way, "refuse").err().unwrap();
+    assert_eq!(factory.settings_schema(), Linkage::Linked.factory("subject").settings_schema());
+    let error = build(linkage, "refuse").err().unwrap();
     assert_eq!((error.kind(), error.message()), (ErrorKind::Invalid, "choose another label"));
 
-    let plugin = build(way, "").unwrap();
+    let plugin = build(linkage, "").unwrap();
     let (_, tool) = plugin.tools.iter().find(|(tool, _)| tool.spec.name == "add_entry").unwrap();
     assert!(tool.check(&object(json!({ "id": 1, "text": "" }))).is_ok());
     assert!(tool.check(&object(json!({ "id": -1, "text": "" }))).unwrap_err().message().contains("`id`"));
 }
 
-async fn notices_reach_the_client_and_events_the_log(way: Way) {
-    let (client, id) = (Arc::new(Recorder::default()), CallId(u128::MAX - way as u128));
+async fn notices_reach_the_client_and_events_the_log(linkage: Linkage) {
+    let (client, id) = (Arc::new(Recorder::default()), CallId(u128::MAX - linkage as u128));
     let parts = CallParts { id, client: Some(client.clone()), ..CallParts::default() };
-    let reply = run(&build(way, "").unwrap(), "report", parts).instrument(tracing::info_span!("outer")).await;
+    let reply = run(&build(linkage, "").unwrap(), "report", parts).instrument(tracing::info_span!("outer")).await;
     assert_eq!(reply.unwrap(), id.to_string());
     let progress = Notice::Progress { done: 1.0, total: Some(2.0), message: "half".into() };
     assert_eq!(*client.0.lock(), [progress, Notice::Log { level: Level::Warning, message: "careful".into() }]);
@@ -50,8 +50,8 @@ async fn notices_reach_the_client_and_events_the_log(way: Way) {
     assert!(!log.contains("too fine"), "{log}");
 }
 
-async fn a_question_comes_back_and_its_answer_goes_in(way: Way) {
-    let plugin = build(way, "").unwrap();
+async fn a_question_comes_back_and_its_answer_goes_in(linkage: Linkage) {
+    let plugin = build(linkage, "").unwrap();
     assert_eq!(run(&plugin, "confirm", CallParts::default()).await.unwrap(), Value::Null);
     let parts = |answers| CallParts { answers, client: Some(Arc::new(Recorder::default())), ..CallParts::default() };
     let error = run(&plugin, "confirm", parts(Object::new())).await.unwrap_err();
@@ -61,36 +61,36 @@ async fn a_question_comes_back_and_its_answer_goes_in(way: Way) {
     assert_eq!(run(&plugin, "confirm", parts(object(json!({ "sure": { "sure": true } })))).await.unwrap(), true);
 }
 
-async fn cancellation_wakes_a_call(way: Way) {
-    let (plugin, parts) = (build(way, "").unwrap(), CallParts::default());
+async fn cancellation_wakes_a_call(linkage: Linkage) {
+    let (plugin, parts) = (build(linkage, "").unwrap(), CallParts::default());
     let cancellation = parts.cancellation.clone();
-    let call = tokio::spawn(run(&plugin, "linger", parts));
+    let call = tokio::spawn(run(&plugin, "wait_for_cancellation", parts));
     tokio::task::yield_now().await;
     cancellation.cancel();
     assert_eq!(call.await.unwrap().unwrap(), json!([false, true]));
 }
 
-async fn sample_data_has_a_size_and_reports_progress(way: Way) {
-    let app = TestApp::with(["subject"]).factories(vec![way.factory("subject")]).await;
+async fn sample_data_has_a_size_and_reports_progress(linkage: Linkage) {
+    let app = TestApp::with(["subject"]).factories(vec![linkage.factory("subject")]).await;
     let steps = Arc::new(Mutex::new(Vec::new()));
     let record = steps.clone();
     let sample = Sample { size: Some(3), progress: Some(Arc::new(move |done, of| record.lock().push((done, of)))) };
-    app.database().seed(&[&build(way, "").unwrap().schemas[0]], sample, true).await.unwrap();
+    app.database().seed(&[&build(linkage, "").unwrap().schemas[0]], sample, true).await.unwrap();
     assert_eq!(app.rows::<i64>("SELECT id FROM entries ORDER BY id").await, [1, 2, 3]);
     assert_eq!(*steps.lock(), [(1, 3), (2, 3), (3, 3)]);
 }
 
-async fn nothing_outlives_its_plugin(way: Way) {
-    let witness = build(way, "").unwrap();
+async fn nothing_outlives_its_plugin(linkage: Linkage) {
+    let observer = build(linkage, "").unwrap();
     let arguments = || object(json!({ "label": "reloaded" }));
-    let count = || run(&witness, "count_builds", CallParts { arguments: arguments(), ..CallParts::default() });
-    let plugins: Vec<_> = (0..200).map(|_| build(way, "reloaded").unwrap()).collect();
+    let count = || run(&observer, "count_builds", CallParts { arguments: arguments(), ..CallParts::default() });
+    let plugins: Vec<_> = (0..200).map(|_| build(linkage, "reloaded").unwrap()).collect();
     assert_eq!(count().await.unwrap(), 200);
 
     let client = Arc::new(Recorder::default());
     let parts = || CallParts { client: Some(client.clone()), ..CallParts::default() };
     run(&plugins[0], "report", parts()).await.unwrap();
-    assert!(run(&plugins[0], "linger", parts()).now_or_never().is_none());
+    assert!(run(&plugins[0], "wait_for_cancellation", parts()).now_or_never().is_none());
     assert_eq!(Arc::strong_count(&client), 1, "a finished or abandoned call is still held");
     drop(plugins);
     assert_eq!(count().await.unwrap(), 0);
@@ -99,12 +99,12 @@ async fn nothing_outlives_its_plugin(way: Way) {
 /// The server catches a linked plugin's panics. It cannot catch a library's, so the library must.
 #[tokio::test]
 async fn a_library_stops_its_own_panics() {
-    let error = build(Way::Loaded, "panic").err().unwrap();
+    let error = build(Linkage::Loaded, "panic").err().unwrap();
     assert_eq!((error.kind(), error.message()), (ErrorKind::Internal, "panicked: in the factory"));
 
-    let abandon = |way| run(&build(way, "").unwrap(), "hang", CallParts::default()).now_or_never().is_none();
-    assert!(catch_unwind(AssertUnwindSafe(|| abandon(Way::Linked))).is_err());
-    assert!(abandon(Way::Loaded));
+    let abandon = |linkage| run(&build(linkage, "").unwrap(), "hang", CallParts::default()).now_or_never().is_none();
+    assert!(catch_unwind(AssertUnwindSafe(|| abandon(Linkage::Linked))).is_err());
+    assert!(abandon(Linkage::Loaded));
     let log = std::fs::read_to_string(&*LOG).unwrap();
     assert!(log.lines().any(|line| line.contains("subject/src/lib.rs") && line.contains("in a drop")), "{log}");
 }
@@ -115,10 +115,10 @@ static LOG: LazyLock<NamedTempFile> = LazyLock::new(|| {
     file
 });
 
-fn build(way: Way, label: &str) -> Result<PluginParts> {
+fn build(linkage: Linkage, label: &str) -> Result<PluginParts> {
     // An event that is first met with no subscriber may be cached as unwanted.
     LazyLock::force(&LOG);
-    way.factory("subject").build(object(json!({ "label": label })))
+    linkage.factory("subject").build(object(json!({ "label": label })))
 }
 
 fn run(plugin: &PluginParts, name: &str, parts: CallParts) -> BoxFuture<'static, Result<Value>> {

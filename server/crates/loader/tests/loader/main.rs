@@ -15,12 +15,12 @@ use weather as _;
 
 /// The two ways in which a server gets a plugin.
 #[derive(Clone, Copy, Debug)]
-enum Way {
+enum Linkage {
     Linked,
     Loaded,
 }
 
-impl Way {
+impl Linkage {
     fn factory(self, name: &str) -> Arc<dyn Factory> {
         let factories = match self {
             Self::Linked => registry::linked(),
@@ -30,23 +30,23 @@ impl Way {
     }
 }
 
-/// Makes two tests of each `async fn(Way)`.
-macro_rules! both_ways {
+/// Makes two tests of each `async fn(Linkage)`.
+macro_rules! linked_and_loaded {
     ($($test:ident)*) => {$(
         mod $test {
             #[tokio::test]
             async fn linked() {
-                super::$test(crate::Way::Linked).await;
+                super::$test(crate::Linkage::Linked).await;
             }
 
             #[tokio::test]
             async fn loaded() {
-                super::$test(crate::Way::Loaded).await;
+                super::$test(crate::Linkage::Loaded).await;
             }
         }
     )*};
 }
-use both_ways;
+use linked_and_loaded;
 
 /// Cargo builds a dependency in all its crate types, and puts them beside the test.
 fn library(name: &str) -> PathBuf {

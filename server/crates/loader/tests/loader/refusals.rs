@@ -11,7 +11,7 @@ use toolrack_loader::load;
 use toolrack_testkit::TestApp;
 
 use crate::c::{BELL, compile};
-use crate::{Way, library};
+use crate::{Linkage, library};
 
 #[track_caller]
 fn assert_refused(path: &Path, cause: &str) {
@@ -49,7 +49,7 @@ fn a_library_that_is_no_plugin_is_named() {
 
 #[tokio::test]
 async fn a_name_that_is_taken_is_an_error_that_names_both_sources() {
-    let factories = vec![Way::Linked.factory("subject"), Way::Loaded.factory("subject")];
+    let factories = vec![Linkage::Linked.factory("subject"), Linkage::Loaded.factory("subject")];
     let problems = TestApp::with(["subject"]).factories(factories).problems().await;
     assert!(
         problems.contains(library("subject").to_str().unwrap()) && problems.contains("toolrack-subject"),

@@ -8,7 +8,7 @@ use toolrack_config::{Draft, Environment, Options};
 use self::endpoint::Turn::{Calls, Fails, Says};
 use self::endpoint::{Endpoint, KEY, MODEL, Turn, tool_results};
 use super::*;
-use crate::stand_in::{PATIENCE, Revision, StandIn};
+use crate::mock_server::{MockServer, Revision, TIMEOUT};
 
 const FIND: (&str, &str) = ("find", r#"{"query": "刘静"}"#);
 
@@ -19,13 +19,13 @@ struct Played {
 }
 
 async fn play(writes: Writes, turns: impl IntoIterator<Item = Turn>) -> Played {
-    let server = StandIn::start(Revision::Modern).await;
+    let server = MockServer::start(Revision::Modern).await;
     let endpoint = Endpoint::start(turns).await;
     let base_url = format!("{}/", endpoint.base_url);
     let environment = Environment::of([("LLM_BASE_URL", &*base_url), ("LLM_API_KEY", KEY), ("LLM_MODEL", MODEL)]);
-    let model = Model::new(&environment, PATIENCE).unwrap();
+    let model = Model::new(&environment, TIMEOUT).unwrap();
     let conversation = Conversation { model: &model, task: "Settle it.", max_steps: 3, show: &|_| Ok(()) };
-    let run = converse(&conversation, &server.target(), writes, PATIENCE).await.unwrap();
+    let run = converse(&conversation, &server.target(), writes, TIMEOUT).await.unwrap();
     Played { run, requests: endpoint.finish(), server_calls: server.calls() }
 }
 
@@ -95,7 +95,7 @@ async fn says_why_there_is_no_answer_without_quoting_the_key() {
 
 #[test]
 fn names_the_variables_that_are_missing() {
-    let error = Model::new(&Environment::default(), PATIENCE).err().unwrap();
+    let error = Model::new(&Environment::default(), TIMEOUT).err().unwrap();
     assert!(error.to_string().starts_with("set LLM_BASE_URL and LLM_MODEL in"), "{error}");
     assert_eq!(error.exit_status(), 2);
 }

@@ -21,9 +21,9 @@ pub(super) enum Writes {
 }
 
 /// What a call gave, in words for the model: its result, or why it failed.
-pub(super) type Answer = std::result::Result<String, String>;
+pub(super) type ToolOutput = std::result::Result<String, String>;
 
-pub(super) struct Toolbox<'a> {
+pub(super) struct Tools<'a> {
     /// The `tools` of a request, in the server's order.
     pub(super) functions: Vec<Value>,
     connection: &'a Connection,
@@ -31,20 +31,20 @@ pub(super) struct Toolbox<'a> {
     writes: Writes,
 }
 
-impl<'a> Toolbox<'a> {
+impl<'a> Tools<'a> {
     pub(super) async fn list(connection: &'a Connection, writes: Writes) -> Result<Self> {
-        let mut toolbox = Self { functions: Vec::new(), connection, by_function: BTreeMap::new(), writes };
+        let mut tools = Self { functions: Vec::new(), connection, by_function: BTreeMap::new(), writes };
         for tool in connection.list("tools", connection.client.list_all_tools()).await? {
-            let name = toolbox.free_name(&tool.name);
+            let name = tools.free_name(&tool.name);
             let mut parameters = (*tool.input_schema).clone();
             // OpenAI refuses an object schema without `properties`.
             parameters.entry("properties").or_insert(json!({}));
             let description = tool.description.as_deref().unwrap_or_default();
             let function = json!({"name": name, "description": description, "parameters": parameters});
-            toolbox.functions.push(json!({"type": "function", "function": function}));
-            toolbox.by_function.insert(name, tool);
+            tools.functions.push(json!({"type": "function", "function": function}));
+            tools.by_function.insert(name, tool);
         }
-        Ok(toolbox)
+        Ok(tools)
     }
 
     /// What the server wants a model to know about its tools.
@@ -53,13 +53,13 @@ impl<'a> Toolbox<'a> {
     }
 
     /// Calls a function. Only the loss of the server is an error: the model can act on the rest.
-    pub(super) async fn call(&self, function: &str, arguments: &Value) -> Result<Answer> {
+    pub(super) async fn call(&self, function: &str, arguments: &Value) -> Result<ToolOutput> {
         let request = match self.request(function, arguments) {
             Ok(request) => request,
             Err(reason) => return Ok(Err(reason)),
         };
         match self.connection.wait(self.connection.client.call_tool(request)).await {
-            Ok(result) => Ok(answer(&result)),
+            Ok(result) => Ok(output_of(&result)),
             Err(ServiceError::TransportClosed) => {
                 Err(Error::failed(format!("the server closed the connection during the call of {function}")))
             }
@@ -107,7 +107,7 @@ fn parse_arguments(arguments: &Value) -> serde_json::Result<JsonObject> {
     Ok(parsed.unwrap_or_default())
 }
 
-fn answer(result: &CallToolResult) -> Answer {
+fn output_of(result: &CallToolResult) -> ToolOutput {
     let failed = result.is_error == Some(true);
     let text = match &result.structured_content {
         Some(value) if !failed || result.content.is_empty() => value.to_string(),

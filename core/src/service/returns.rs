@@ -11,19 +11,19 @@ use crate::{Body, Json, Message, Plugin, Result, schema};
     label = "not a result type",
     note = "return the prelude's `Result<T>`, where `T` has `#[derive(Serialize, JsonSchema)]`; `?` converts other errors"
 )]
-pub trait ToolReply {
+pub trait ToolReturn {
     fn schema() -> Value;
 
-    fn reply(self) -> Result<Json>;
+    fn convert(self) -> Result<Json>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + JsonSchema> ToolReply for Result<T> {
+impl<T: Serialize + JsonSchema> ToolReturn for Result<T> {
     fn schema() -> Value {
         schema::output_of::<T>()
     }
 
-    fn reply(self) -> Result<Json> {
+    fn convert(self) -> Result<Json> {
         Ok(serde_json::value::to_raw_value(&self?)?)
     }
 }
@@ -33,13 +33,13 @@ impl<T: Serialize + JsonSchema> ToolReply for Result<T> {
     label = "not a resource's body",
     note = "return `Result<String>`, or `Result<Vec<u8>>` for bytes"
 )]
-pub trait ResourceReply {
-    fn reply(self) -> Result<Body>;
+pub trait ResourceReturn {
+    fn convert(self) -> Result<Body>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Into<Body>> ResourceReply for Result<T> {
-    fn reply(self) -> Result<Body> {
+impl<T: Into<Body>> ResourceReturn for Result<T> {
+    fn convert(self) -> Result<Body> {
         self.map(Into::into)
     }
 }
@@ -49,20 +49,20 @@ impl<T: Into<Body>> ResourceReply for Result<T> {
     label = "not a prompt's messages",
     note = "return `Result<String>` for one message from the user, or `Result<Vec<Message>>`"
 )]
-pub trait PromptReply {
-    fn reply(self) -> Result<Vec<Message>>;
+pub trait PromptReturn {
+    fn convert(self) -> Result<Vec<Message>>;
 }
 
 #[diagnostic::do_not_recommend]
-impl PromptReply for Result<String> {
-    fn reply(self) -> Result<Vec<Message>> {
+impl PromptReturn for Result<String> {
+    fn convert(self) -> Result<Vec<Message>> {
         Ok(vec![Message::user(self?)])
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl PromptReply for Result<Vec<Message>> {
-    fn reply(self) -> Self {
+impl PromptReturn for Result<Vec<Message>> {
+    fn convert(self) -> Self {
         self
     }
 }
@@ -72,13 +72,13 @@ impl PromptReply for Result<Vec<Message>> {
     label = "not a list of suggestions",
     note = "return `Result<Vec<String>>`"
 )]
-pub trait CompletionReply {
-    fn reply(self) -> Result<Vec<String>>;
+pub trait CompletionReturn {
+    fn convert(self) -> Result<Vec<String>>;
 }
 
 #[diagnostic::do_not_recommend]
-impl CompletionReply for Result<Vec<String>> {
-    fn reply(self) -> Self {
+impl CompletionReturn for Result<Vec<String>> {
+    fn convert(self) -> Self {
         self
     }
 }
@@ -88,13 +88,13 @@ impl CompletionReply for Result<Vec<String>> {
     label = "not a plugin",
     note = "return `Result<Plugin>`, as in `Ok(Plugin::new().service(..))`"
 )]
-pub trait FactoryReply {
-    fn reply(self) -> Result<Plugin>;
+pub trait FactoryReturn {
+    fn convert(self) -> Result<Plugin>;
 }
 
 #[diagnostic::do_not_recommend]
-impl FactoryReply for Result<Plugin> {
-    fn reply(self) -> Self {
+impl FactoryReturn for Result<Plugin> {
+    fn convert(self) -> Self {
         self
     }
 }

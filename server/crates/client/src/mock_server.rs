@@ -20,8 +20,8 @@ use url::Url;
 
 use crate::target::Target;
 
-pub(crate) const TOKEN: &str = "stand-in-token";
-pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+pub(crate) const TOKEN: &str = "mock-server-token";
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Revision {
@@ -30,12 +30,12 @@ pub(crate) enum Revision {
     Legacy,
 }
 
-pub(crate) struct StandIn {
+pub(crate) struct MockServer {
     pub(crate) url: Url,
     tools: Tools,
 }
 
-impl StandIn {
+impl MockServer {
     pub(crate) async fn start(revision: Revision) -> Self {
         let tools = Tools::default();
         let handler = tools.clone();
@@ -78,7 +78,7 @@ struct Tools {
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("stand-in", "1.0"))
+            .with_server_info(Implementation::new("mock", "1.0"))
             .with_instructions("Amounts are in yuan.")
     }
 
