@@ -38,7 +38,8 @@ pub enum JsonType {
     },
     /// `true` or `false`.
     Boolean,
-    /// The value that a JSON document stands for, also if it is stored as text.
+    /// The value that a JSON document stands for, also if it is stored as text. A number in it
+    /// that a double would change is a string.
     Json,
     /// A list of any values.
     List,
@@ -138,15 +139,10 @@ impl Serialize for Shown<'_> {
                 }
             }
 
-            // As text, so that no number in it is rounded. A line break would end a message on stdio,
-            // and valid JSON has one only between tokens.
             (Json | Any, Value::Json(text)) | (Json, Value::Text(text))
-                if let Ok(document) = serde_json::from_str::<&RawValue>(text) =>
+                if serde_json::from_str::<&RawValue>(text).is_ok() =>
             {
-                match document.get().contains(['\n', '\r']) {
-                    true => Shown(Json, &Value::Json(text.replace(['\n', '\r'], " "))).serialize(serializer),
-                    false => document.serialize(serializer),
-                }
+                RawValue::from_string(for_callers(text)).map_err(S::Error::custom)?.serialize(serializer)
             }
             (List | Json | Any, Value::List(items)) => {
                 serializer.collect_seq(items.iter().map(|item| Shown(Any, item)))
@@ -157,6 +153,42 @@ impl Serialize for Shown<'_> {
             }
         }
     }
+}
+
+/// A valid JSON document on one line, as stdio needs it, in which each number that a double would
+/// change is a string. It stays text, since parsing it would round those numbers.
+fn for_callers(mut document: &str) -> String {
+    let mut shown = String::with_capacity(document.len());
+    while let Some(&first) = document.as_bytes().first() {
+        let length = match first {
+            b'"' => {
+                let mut strings = serde_json::Deserializer::from_str(document).into_iter::<&RawValue>();
+                strings.next().and_then(Result::ok).map_or(document.len(), |string| string.get().len())
+            }
+            b'-' | b'0'..=b'9' => document.bytes().take_while(|byte| b"0123456789.eE+-".contains(byte)).count(),
+            _ => 1,
+        };
+        let token;
+        (token, document) = document.split_at(length);
+        match first {
+            b'-' | b'0'..=b'9' if !survives_parsing(token) => shown.extend(["\"", token, "\""]),
+            _ if first.is_ascii_whitespace() => {}
+            _ => shown += token,
+        }
+    }
+    shown
+}
+
+/// Whether a JSON number has the same digits after a reader has made a double of it.
+fn survives_parsing(number: &str) -> bool {
+    if !number.contains(['.', 'e', 'E']) {
+        return number.parse().is_ok_and(fits_a_double);
+    }
+    let significant = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    number.parse().is_ok_and(|real: f64| significant(&format!("{real:e}")) == significant(number))
 }
 
 /// Whether `text` is digits with an optional sign and fraction, as a [`Value::Decimal`] must be.

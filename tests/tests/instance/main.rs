@@ -23,6 +23,7 @@ mod revocation;
 mod samples;
 mod serving;
 mod sql_tools;
+mod sql_values;
 mod sqlite;
 mod start_up;
 mod tls_proxy;

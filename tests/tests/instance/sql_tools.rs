@@ -22,6 +22,28 @@ async fn the_documented_tool_gives_the_same_rows_on_every_surface() {
 }
 
 #[tokio::test]
+async fn the_documented_list_and_row_limits_work() {
+    let project = Project::from_file("examples/sql.toml", "");
+    project.run(&["seed"]).success();
+    let [base, list, write] = [0, 1, 2].map(|index| documented("sql-tools.md", index));
+    let config = [
+        &base,
+        "[apps.reports.settings.sql.invoices_by_id]",
+        &list,
+        "[apps.reports.settings.sql.solve_my_ticket]",
+        &write,
+        "[local.claims]\ncustomer_id = 'C007'",
+    ];
+    project.write("config.toml", config.join("\n"));
+
+    let found = project.run(&["call", "invoices_by_id", r#"{"ids": ["INV-2026-0009", "none"]}"#]).json();
+    assert_eq!(found, json!({ "result": [{ "id": "INV-2026-0009", "status": "open" }] }));
+    project.run(&["call", "solve_my_ticket", r#"{"ticket_id": "T1041"}"#]).success();
+    let refusal = project.run(&["call", "solve_my_ticket", r#"{"ticket_id": "T1016"}"#]).failure(1);
+    assert!(refusal.contains("needs at least 1"), "{refusal}");
+}
+
+#[tokio::test]
 async fn each_tool_of_the_example_works() {
     let project = Project::from_file("examples/sql.toml", "");
     let mut stdio = project.stdio(Revision::Modern).await;

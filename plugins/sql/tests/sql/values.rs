@@ -88,6 +88,14 @@ async fn json_goes_in_and_comes_out_as_a_value() {
 }
 
 #[tokio::test]
+async fn a_number_in_json_is_a_string_if_a_double_would_change_it() {
+    let document = r#"[1915883588174806058, 12345678901234587.79, 1e400, 19.90, -2.5E3, 0.0, 7, "a \" 1e400 b"]"#;
+    let app = app_with(json!({ "statement": format!("SELECT '{document}' AS a"), "columns": { "a": "json" } })).await;
+    let shown = json!(["1915883588174806058", "12345678901234587.79", "1e400", 19.9, -2500.0, 0.0, 7, "a \" 1e400 b"]);
+    assert_eq!(rows(&app, json!({})).await, json!([{ "a": shown }]));
+}
+
+#[tokio::test]
 async fn a_list_matches_any_of_its_items() {
     let is_postgres = is_postgres().await;
     let any_of = |name: &str| match is_postgres {
