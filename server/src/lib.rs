@@ -47,6 +47,7 @@ use crate::setup::Setup;
 /// Runs the `toolrack` command line, with every plugin that is linked into the program.
 pub fn main() -> ExitCode {
     let command_line = CommandLine::parse();
+    let _flush = logging::FlushGuard;
     let result = tokio::runtime::Runtime::new().map_err(Error::failed).and_then(|runtime| {
         let result = runtime.block_on(command_line.run());
         // Each command has waited for what matters. A handler stuck in a blocking call must not hold up the exit.

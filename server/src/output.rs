@@ -8,6 +8,7 @@ use serde::Serialize;
 use toolrack_client::{printable, printable_lines};
 
 use crate::error::{Error, Result};
+use crate::logging;
 
 /// The `--json` flag.
 #[derive(Clone, Copy, Debug, clap::Args)]
@@ -51,7 +52,7 @@ pub(crate) fn print_json(data: &impl Serialize) -> Result {
 
 /// Prints a remark on standard error, in one write, if anyone is there.
 pub(crate) fn note(text: &str) {
-    let _ = io::stderr().write_all(format!("{}\n", printable_lines(text.trim_end())).as_bytes());
+    logging::stderr::write(format!("{}\n", printable_lines(text.trim_end())).as_bytes());
 }
 
 /// Lines up cells in columns, one row a line.

@@ -15,7 +15,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use toolrack_client::{agent, install, probe};
 use toolrack_config::{Listen, Options};
-use tracing::level_filters::LevelFilter;
 
 use crate::error::{Error, Result};
 use crate::logging::{self, LogFormat};
@@ -98,8 +97,7 @@ impl CommandLine {
                 ));
             }
         };
-        let level = if matches!(command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
-        logging::start(log_format, level)?;
+        logging::start(log_format, matches!(command, Command::Serve(_)))?;
 
         let offline = Options { path: config.clone(), listen: Listen::NOWHERE, ..Options::default() };
         match command {

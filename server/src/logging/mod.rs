@@ -1,16 +1,23 @@
 //! The log, on standard error. A successful read is logged at `debug`, so by default it costs nothing.
 
-use std::env;
+mod limits;
+pub(crate) mod stderr;
+
 use std::io::{self, IsTerminal};
+use std::time::Duration;
+use std::{env, thread};
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::util::SubscriberInitExt;
 
+use self::limits::{LineWriter, RateLimit};
 use crate::error::{Error, Result};
 
 const FILTER_VARIABLE: &str = "TOOLRACK_LOG";
+/// How often the log says that it has dropped lines.
+const REPORT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum LogFormat {
@@ -18,8 +25,9 @@ pub(crate) enum LogFormat {
     Json,
 }
 
-/// Starts the log at `level`, unless the variable says otherwise or the program has a log already.
-pub(crate) fn start(format: LogFormat, level: LevelFilter) -> Result {
+/// Starts the log, unless the program has one already. A server's never waits for its reader.
+pub(crate) fn start(format: LogFormat, is_server: bool) -> Result {
+    let level = if is_server { LevelFilter::INFO } else { LevelFilter::WARN };
     let wanted: Targets = match env::var(FILTER_VARIABLE).ok().filter(|text| !text.is_empty()) {
         Some(text) => text.parse().map_err(|error| Error::setup(format!("{FILTER_VARIABLE}: {error}")))?,
         None => Targets::new(),
@@ -31,12 +39,30 @@ pub(crate) fn start(format: LogFormat, level: LevelFilter) -> Result {
         // It reports a client that hangs up, which is how a stream normally ends, as an error.
         .with_target("rmcp::service", LevelFilter::OFF)
         .with_targets(wanted);
-    let registry = tracing_subscriber::registry().with(filter);
-    let layer = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+    let registry = tracing_subscriber::registry().with(filter).with(RateLimit::new());
+    let layer = tracing_subscriber::fmt::layer().with_writer(move || LineWriter(format)).log_internal_errors(false);
     let in_colour = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
-    let _ = match format {
+    let started = match format {
         LogFormat::Text => registry.with(layer.with_ansi(in_colour).with_target(false)).try_init(),
         LogFormat::Json => registry.with(layer.json().flatten_event(true)).try_init(),
     };
+    if is_server && started.is_ok() {
+        stderr::start_queue().map_err(Error::failed)?;
+        let report = || loop {
+            thread::sleep(REPORT_INTERVAL);
+            limits::report_dropped();
+        };
+        thread::Builder::new().name("log-report".into()).spawn(report).map_err(Error::failed)?;
+    }
     Ok(())
+}
+
+/// Writes out what is queued when it is dropped, be that at a normal exit or in a panic.
+pub(crate) struct FlushGuard;
+
+impl Drop for FlushGuard {
+    fn drop(&mut self) {
+        limits::report_dropped();
+        stderr::flush();
+    }
 }
