@@ -5,8 +5,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use apollo_compiler::schema::ExtendedType;
 use toolrack_config::Expose;
-use toolrack_engine::{App, AppView, ToolEntry, View};
+use toolrack_engine::{App, AppView, ToolEntry, View, ViewSize};
 
 use crate::answer::{ErrorType, Refusal};
 use crate::graph::Graph;
@@ -18,6 +19,7 @@ pub(crate) struct ComposeApp {
     pub(crate) app: Arc<App>,
     pub(crate) tools: Vec<Arc<ToolEntry>>,
     pub(crate) documents: Documents,
+    size: ViewSize,
     graph: OnceLock<Result<Graph, Vec<String>>>,
 }
 
@@ -31,7 +33,8 @@ impl Apps {
         let app = |shown: &AppView| ComposeApp {
             app: shown.app.clone(),
             tools: shown.tools.clone(),
-            documents: Documents::default(),
+            documents: Documents::new(view.size.clone()),
+            size: view.size.clone(),
             graph: OnceLock::new(),
         };
         view.cached(|| Self(composed(view).map(app).collect()))
@@ -49,7 +52,23 @@ impl Apps {
 impl ComposeApp {
     /// Built on first use. It fails only on a server that was started without [`check`](crate::check).
     pub(crate) fn graph(&self) -> Result<&Graph, Refusal> {
-        let graph = self.graph.get_or_init(|| Graph::new(&self.app, &self.tools));
+        let graph = self.graph.get_or_init(|| {
+            let graph = Graph::new(&self.app, &self.tools);
+            self.size.add(graph.as_ref().map_or(0, estimate_bytes));
+            graph
+        });
         graph.as_ref().map_err(|problems| Refusal::new(ErrorType::Internal, problems.join("; ")))
     }
+}
+
+/// The memory of a graph, which is nearly all in the definitions of its types, fields and arguments.
+fn estimate_bytes(graph: &Graph) -> usize {
+    const DEFINITION_BYTES: usize = 512;
+    let definitions = graph.schema.types.values().map(|definition| match definition {
+        ExtendedType::Object(object) => object.fields.values().map(|field| 1 + field.arguments.len()).sum(),
+        ExtendedType::InputObject(input) => input.fields.len(),
+        ExtendedType::Enum(choices) => choices.values.len(),
+        _ => 0,
+    });
+    definitions.map(|members| (1 + members) * DEFINITION_BYTES).sum()
 }

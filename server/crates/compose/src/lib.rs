@@ -39,6 +39,11 @@ pub fn tool_names() -> impl Iterator<Item = &'static str> {
     Tool::ALL.into_iter().map(Tool::name)
 }
 
+/// Whether a call of this one of the four tools can change anything.
+pub fn may_write(name: &str) -> bool {
+    Tool::named(name) == Some(Tool::Query)
+}
+
 /// Runs one of the four tools. `view` is that of the request, whose surface should be
 /// [`Compose`](toolrack_engine::Surface::Compose) for the log and the audit trail.
 pub async fn call(request: &Request, view: &View, name: &str, arguments: Object) -> Answer {

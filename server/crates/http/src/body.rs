@@ -1,49 +1,80 @@
-//! Reads request bodies, within limits of size and time.
+//! Reads request bodies, within limits of size, time and memory.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use tokio::time::timeout;
 use toolrack_core::Object;
-use toolrack_engine::Request;
+use toolrack_engine::{Request, Reservation};
 
 use crate::problem::{JSON, Problem};
 
 /// How long a client has to send the whole body.
 const TIMEOUT: Duration = Duration::from_secs(30);
+/// An upload that takes this long is counted as large, so that one caller's cannot fill the connections.
+const SLOW: Duration = Duration::from_secs(1);
+const SLOW_BYTES: usize = 64 << 10;
 
-pub(crate) async fn read(body: Body, limit: usize) -> Result<Bytes, Problem> {
-    let too_large = || {
-        let detail = format!("The request is larger than the limit of {limit} bytes (limits.request_bytes).");
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail).closing()
-    };
-    if body.size_hint().lower() > limit as u64 {
-        return Err(too_large());
+/// Reads a body, and reserves room for it and for what it is parsed into.
+pub(crate) async fn read(body: Body, limit: usize, reservation: &Reservation) -> Result<Bytes, Problem> {
+    if body.is_end_stream() {
+        return Ok(Bytes::new());
     }
-    match tokio::time::timeout(TIMEOUT, Limited::new(body, limit).collect()).await {
-        Ok(Ok(collected)) => Ok(collected.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
-        Ok(Err(_)) => Err(Problem::malformed("The request's body was cut short.").closing()),
+    let mut collecting = pin!(collect(body, limit, reservation));
+    let bytes = match timeout(SLOW, &mut collecting).await {
+        Ok(collected) => collected?,
         Err(_) => {
-            let detail = format!("The request's body did not arrive within {} s.", TIMEOUT.as_secs());
-            Err(Problem::new(StatusCode::REQUEST_TIMEOUT, detail).closing())
+            reservation.grow_request(SLOW_BYTES)?;
+            timeout(TIMEOUT - SLOW, collecting).await.map_err(|_| {
+                let detail = format!("The request's body did not arrive within {} s.", TIMEOUT.as_secs());
+                Problem::new(StatusCode::REQUEST_TIMEOUT, detail)
+            })??
         }
-    }
+    };
+    reservation.grow_to_parse(&bytes)?;
+    Ok(bytes)
 }
 
-/// Reads a body that is a JSON object, or empty.
-pub(crate) async fn read_object(request: &Request, body: Body) -> Result<Object, Problem> {
-    let bytes = read(body, request.instance.config.limits.request_bytes).await?;
+async fn collect(mut body: Body, limit: usize, reservation: &Reservation) -> Result<Bytes, Problem> {
+    let make_room = |length: usize| {
+        if length > limit {
+            let detail = format!("The request is larger than the limit of {limit} bytes (limits.request_bytes).");
+            return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
+        }
+        Ok(reservation.grow_request(length)?)
+    };
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    make_room(declared)?;
+    let mut bytes = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|_| Problem::malformed("The request's body was cut short."))?;
+        let Ok(piece) = frame.into_data() else { continue };
+        if bytes.len() + piece.len() > declared {
+            make_room(bytes.len() + piece.len())?;
+        }
+        if bytes.is_empty() && body.is_end_stream() {
+            return Ok(piece);
+        }
+        bytes.reserve(declared.saturating_sub(bytes.len()));
+        bytes.extend_from_slice(&piece);
+    }
+    Ok(bytes.into())
+}
+
+/// Parses a body that is a JSON object, or empty.
+pub(crate) fn parse_object(request: &Request, bytes: &[u8]) -> Result<Object, Problem> {
     if bytes.is_empty() {
         return Ok(Object::new());
     }
     expect_json(&request.headers)?;
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     // The parser's own words for another type would repeat the input, which may be a secret.
     match serde_json::from_slice(text) {
         Ok(Fields { object, repeated: None }) => Ok(object),
@@ -90,9 +121,9 @@ pub(crate) fn given_twice(name: &str) -> Problem {
     Problem::malformed(format!("The argument `{name:.64}` is given more than once. Give it one value."))
 }
 
-/// Reads a JSON object that has the fields of `T`.
-pub(crate) async fn read_fields<T: DeserializeOwned>(request: &Request, body: Body) -> Result<T, Problem> {
-    let object = read_object(request, body).await?;
+/// Parses a JSON object that has the fields of `T`.
+pub(crate) fn parse_fields<T: DeserializeOwned>(request: &Request, body: &[u8]) -> Result<T, Problem> {
+    let object = parse_object(request, body)?;
     T::deserialize(object).map_err(|error| Problem::unfit(format!("The body does not fit: {error}")))
 }
 

@@ -1,8 +1,11 @@
-//! The one way in for every HTTP request: check the host, find the route, authenticate, serve.
+//! The one way in for every HTTP request: check the host, find the route, authenticate, read
+//! the body, serve, and count the reply against the budget.
 //!
 //! It is a function rather than a stack of layers, since each layer would cost every read a clone,
 //! an allocation and a boxed future.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,12 +13,14 @@ use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
 use axum::routing::any;
+use bytes::Bytes;
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue};
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 use toolrack_core::CallId;
-use toolrack_engine::{Caller, Instance, Rack, Request, Surface};
+use toolrack_engine::{Instance, Rack, Request, Reservation, Surface};
 use toolrack_mcp::Endpoint;
 
 use crate::auth::{Access, Authenticator, Resource};
@@ -23,9 +28,11 @@ use crate::hosts::AllowedHosts;
 use crate::problem::{Problem, expect_get};
 use crate::rest::Rest;
 use crate::route::{Group, ProtectedRoute, PublicRoute, Route};
-use crate::{Error, body, console, health, inbox, rest};
+use crate::{Error, body, console, health, in_flight, inbox, rest};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+/// Parsing and checking a body of this size may take a millisecond.
+const LARGE_BODY_BYTES: usize = 128 << 10;
 
 /// Answers HTTP requests for a rack, under its current config. Clones share it.
 #[derive(Clone)]
@@ -130,8 +137,29 @@ impl Inner {
             Ok(caller) => caller,
             Err(cause) => return Err(self.refused(id, &head.headers, resource.challenge(cause))),
         };
-        let reply = self.serve_protected(route, id, &resource, &caller, head, body).await;
-        reply.map_err(|problem| resource.challenge_for_scopes(problem, &caller))
+        let limits = &instance.config.limits;
+        let reservation = Reservation::new(limits, Some(caller.clone()));
+        let read = async {
+            reservation.admit()?;
+            body::read(body, limits.request_bytes, &reservation).await
+        };
+        let body = read.await.map_err(|problem| self.refused(id, &head.headers, problem.closing()))?;
+
+        let is_large = body.len() > LARGE_BODY_BYTES;
+        let request = Request {
+            id,
+            reservation: Some(reservation.clone()),
+            ..Request::new(instance.clone(), caller.clone(), Surface::Rest)
+        };
+        // MCP posts its reads too, and says for itself which calls wrote.
+        let may_write = !head.method.is_safe() && !matches!(route, ProtectedRoute::Mcp { .. });
+        let mut serving = pin!(self.serve_protected(route, request, &resource, head, body));
+        let reply = poll_fn(|context| run_blocking_if(is_large, || serving.as_mut().poll(context))).await;
+        let response = reply.map_err(|problem| resource.challenge_for_scopes(problem, &caller))?;
+        if may_write {
+            reservation.must_reply();
+        }
+        in_flight::count_reply(response, reservation)
     }
 
     async fn serve_public(
@@ -155,45 +183,44 @@ impl Inner {
     async fn serve_protected(
         &self,
         route: ProtectedRoute<'_>,
-        id: CallId,
+        mut request: Request,
         resource: &Resource<'_>,
-        caller: &Arc<Caller>,
-        head: Parts,
-        body: Body,
+        mut head: Parts,
+        body: Bytes,
     ) -> Result<Response, Problem> {
-        let instance = resource.instance;
-        let request =
-            |headers| Request { id, headers, ..Request::new(instance.clone(), caller.clone(), Surface::Rest) };
+        if !matches!(route, ProtectedRoute::Mcp { .. }) {
+            request.headers = std::mem::take(&mut head.headers);
+        }
+        let (method, uri) = (&head.method, &head.uri);
         match route {
             ProtectedRoute::Mcp { .. } => {
-                let app = resource.app()?.cloned();
-                let body = body::read(body, instance.config.limits.request_bytes).await?;
-                let reply =
-                    self.mcp.handle(instance.clone(), caller.clone(), app, id, http::Request::from_parts(head, body));
-                Ok(reply.await.map_err(|missing| Problem::missing_scopes(missing.0))?.map(Body::new))
+                request.only_app = resource.app()?.cloned();
+                let reply = self.mcp.handle(request, http::Request::from_parts(head, body)).await;
+                Ok(reply.map_err(|missing| Problem::missing_scopes(missing.0))?.map(Body::new))
             }
             ProtectedRoute::Rest { path } => {
-                let query = head.uri.query().unwrap_or_default();
-                self.rest.call(&request(head.headers), &head.method, path, query, body).await
+                self.rest.call(&request, method, path, uri.query().unwrap_or_default(), &body).await
             }
-            ProtectedRoute::Inbox(route) => {
-                Box::pin(inbox::serve(&request(head.headers), &head.method, route, &head.uri, body)).await
-            }
-            ProtectedRoute::Console { action } => {
-                Box::pin(console::serve(request(head.headers), &head.method, action, body)).await
-            }
-            ProtectedRoute::OpenApi => {
-                expect_get(&head.method).map(|()| rest::openapi(&request(head.headers), resource.base))
-            }
-            ProtectedRoute::Metrics => expect_get(&head.method).and_then(|()| health::metrics(&self.rack, caller)),
+            ProtectedRoute::Inbox(route) => Box::pin(inbox::serve(&request, method, route, uri, &body)).await,
+            ProtectedRoute::Console { action } => Box::pin(console::serve(request, method, action, &body)).await,
+            ProtectedRoute::OpenApi => expect_get(method).map(|()| rest::openapi(&request, resource.base)),
+            ProtectedRoute::Metrics => expect_get(method).and_then(|()| health::metrics(&self.rack, &request.caller)),
         }
     }
 
-    /// Records a cause that the pipeline never sees.
+    /// Records a refusal that the pipeline never sees.
     fn refused(&self, id: CallId, headers: &HeaderMap, problem: Problem) -> Problem {
         self.rack.record_refusal(id, headers, problem.status, &problem.detail);
         problem
     }
+}
+
+/// Before long work, hands this thread's other tasks to another, if the runtime has more than one.
+fn run_blocking_if<T>(is_long: bool, work: impl FnOnce() -> T) -> T {
+    if is_long && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        return tokio::task::block_in_place(work);
+    }
+    work()
 }
 
 /// Adds the headers that every reply has.

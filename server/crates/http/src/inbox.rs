@@ -1,6 +1,5 @@
 //! `/approvals` and `/audit`. The engine decides who sees and decides what.
 
-use axum::body::Body;
 use axum::extract::Query;
 use axum::response::Response;
 use http::{Method, Uri};
@@ -30,7 +29,7 @@ pub(crate) async fn serve(
     method: &Method,
     target: Inbox<'_>,
     uri: &Uri,
-    body: Body,
+    body: &[u8],
 ) -> Result<Response, Problem> {
     match target {
         Inbox::Approve { .. } | Inbox::Reject { .. } if method == Method::POST => {}
@@ -42,11 +41,11 @@ pub(crate) async fn serve(
         Inbox::Audit => json_reply(&Audit::of(request).list(filter(uri)?).await?),
         Inbox::Show { id } => json_reply(&Approvals::of(request).get(id).await?),
         Inbox::Approve { id } => {
-            let Approval {} = body::read_fields(request, body).await?;
+            let Approval {} = body::parse_fields(request, body)?;
             json_reply(&Approvals::of(request).decide(id, Verdict::Approve).await?)
         }
         Inbox::Reject { id } => {
-            let Rejection { reason } = body::read_fields(request, body).await?;
+            let Rejection { reason } = body::parse_fields(request, body)?;
             json_reply(&Approvals::of(request).decide(id, Verdict::Reject { reason }).await?)
         }
     })

@@ -12,6 +12,7 @@ mod error;
 mod gateway;
 mod health;
 mod hosts;
+mod in_flight;
 mod inbox;
 mod listener;
 mod problem;

@@ -37,6 +37,9 @@ pub(crate) async fn call(
     }
     request.surface = Surface::Compose;
     let answer = toolrack_compose::call(&request, view, name, arguments).await;
+    if let Some(reservation) = request.reservation.filter(|_| toolrack_compose::may_write(name)) {
+        reservation.must_reply();
+    }
     let value = Structured { json: answer.json, wrapped: false };
     let result = ToolResult::Structured { value, is_error: answer.is_error };
     Ok(CallOutput { result, refusal: answer.retry_after.map(Refusal::RateLimited) })

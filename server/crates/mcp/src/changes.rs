@@ -7,55 +7,39 @@ use rmcp::model::{
     PromptListChangedNotification, ResourceListChangedNotification, ServerNotification, ToolListChangedNotification,
 };
 use tokio::sync::watch;
-use toolrack_engine::{Caller, CallerId, Instance, Rack, View};
+use toolrack_engine::{Credential, Instance, Rack, View};
 
 use crate::exchange::Exchange;
-use crate::listing::{Prompts, Resources, Tools};
+use crate::listing::{Prompts, Resources};
+use crate::tool_list::ToolList;
 
 /// What a request was let in with. It holds no instance, so it can outlive many.
 #[derive(Clone)]
 pub(crate) struct Admission {
-    pub(crate) caller: Arc<Caller>,
+    pub(crate) credential: Credential,
     app: Option<Arc<str>>,
-    key: Option<[u8; 32]>,
-    /// Whether it got in over HTTP only because there was no `[auth]`.
-    unchecked: bool,
 }
 
 impl Admission {
     pub(crate) fn of(exchange: &Exchange) -> Self {
-        let request = &exchange.request;
-        let is_local = request.caller.id == CallerId::Local;
-        Self {
-            caller: request.caller.clone(),
-            app: request.only_app.as_ref().map(|app| app.name.clone()),
-            key: key_digest(&request.instance, &request.caller),
-            unchecked: exchange.by_http && is_local && request.instance.config.auth.is_none(),
-        }
+        let app = exchange.request.only_app.as_ref().map(|app| app.name.clone());
+        Self { credential: Credential::of(&exchange.request, exchange.by_http), app }
     }
 
     /// Whether both are one caller's, at one path.
     pub(crate) fn has_owner_of(&self, other: &Self) -> bool {
-        self.caller.id == other.caller.id && self.app == other.app
+        self.credential.caller.id == other.credential.caller.id && self.app == other.app
     }
 
-    /// `None` once the app or the caller is gone, the key is another, or a credential has become necessary.
+    /// `None` once the app is gone, or the credential is no longer accepted.
     fn view(&self, instance: &Instance) -> Option<Arc<View>> {
-        if self.unchecked && instance.config.auth.is_some() {
-            return None;
-        }
-        let caller = instance.recognize(&self.caller)?;
+        let caller = self.credential.caller_in(instance)?;
         let app = match &self.app {
             Some(name) => Some(&**instance.app(name)?),
             None => None,
         };
-        (key_digest(instance, &caller) == self.key).then(|| instance.view(&caller, app))
+        Some(instance.view(&caller, app))
     }
-}
-
-fn key_digest(instance: &Instance, caller: &Caller) -> Option<[u8; 32]> {
-    let CallerId::Key(name) = &caller.id else { return None };
-    Some(instance.config.auth.as_ref()?.keys.get(name)?.sha256)
 }
 
 /// Waits until the latest admission has expired, or a reload has taken it away.
@@ -66,7 +50,8 @@ pub(crate) async fn admission_ended(rack: &Rack, mut latest: watch::Receiver<Adm
         if admission.view(&rack.instance()).is_none() {
             return;
         }
-        let left = admission.caller.expires_at.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
+        let left =
+            admission.credential.caller.expires_at.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
         tokio::select! {
             biased;
             Ok(()) = latest.changed() => {}
@@ -105,7 +90,7 @@ impl ListWatcher {
         self.instance = self.rack.instance();
         let new = self.admission.view(&self.instance)?;
         let old = std::mem::replace(&mut self.view, new.clone());
-        let tools_changed = Tools::of(&old).json.get() != Tools::of(&new).json.get();
+        let tools_changed = ToolList::of(&old) != ToolList::of(&new);
         let changes = [
             tools_changed.then(|| ToolListChangedNotification::default().into()),
             (Prompts::of(&old) != Prompts::of(&new)).then(|| PromptListChangedNotification::default().into()),

@@ -10,7 +10,7 @@ use rmcp::ErrorData;
 use rmcp::model::LoggingLevel;
 
 const SUBSCRIPTIONS: usize = 64;
-const URI_BYTES: usize = 1024;
+const URI_BYTES: usize = 8192;
 
 #[derive(Clone)]
 pub(crate) enum Connection {
@@ -45,8 +45,9 @@ pub(crate) struct Preferences {
 
 impl Preferences {
     pub(crate) fn subscribe(&mut self, uri: String) -> Result<(), ErrorData> {
-        if self.resources.len() >= SUBSCRIPTIONS || uri.len() > URI_BYTES {
-            let text = format!("A client may subscribe to {SUBSCRIPTIONS} URIs of up to {URI_BYTES} bytes.");
+        let bytes = uri.len() + self.resources.iter().map(String::len).sum::<usize>();
+        if self.resources.len() >= SUBSCRIPTIONS || bytes > URI_BYTES {
+            let text = format!("A client may subscribe to {SUBSCRIPTIONS} URIs, of {URI_BYTES} bytes in all.");
             return Err(ErrorData::invalid_params(text, None));
         }
         self.resources.insert(uri);

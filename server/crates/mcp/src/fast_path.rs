@@ -1,4 +1,4 @@
-//! The fast path: a plain `tools/call` or `tools/list`, answered without rmcp's trees and tasks.
+//! The fast path: a simple `tools/call` or `tools/list`, answered without rmcp's trees and tasks.
 //!
 //! It takes only what it is sure of, and rmcp answers the rest, so every refusal of a malformed
 //! request is rmcp's.
@@ -14,8 +14,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use toolrack_core::Object;
 
 use crate::exchange::{Exchange, Refusal};
-use crate::listing::Tools;
 use crate::output::ToolResult;
+use crate::tool_list::ToolList;
 use crate::tools::{CallOutput, McpTool};
 
 /// A well-formed request of one of the two methods.
@@ -40,8 +40,8 @@ impl<'a> SimpleRequest<'a> {
             Some(version) if version == ProtocolVersion::V_2026_07_28.as_str() && meta.capabilities.is_some() => true,
             Some(_) => return None,
         };
-        let is_plain = jsonrpc == "2.0" && method == if name.is_some() { "tools/call" } else { "tools/list" };
-        is_plain.then_some(Self { id, method, name, arguments: arguments.0, modern })
+        let is_simple = jsonrpc == "2.0" && method == if name.is_some() { "tools/call" } else { "tools/list" };
+        is_simple.then_some(Self { id, method, name, arguments: arguments.0, modern })
     }
 
     /// `None` if the tool is not one that this caller can call without a conversation.
@@ -65,7 +65,7 @@ pub(crate) struct FastRequest {
 impl FastRequest {
     pub(crate) async fn run(self, exchange: Exchange) -> Response {
         let (payload, refusal) = match &self.tool {
-            None => (Payload::Tools(Tools::of(&exchange.view)), None),
+            None => (Payload::Tools(ToolList::of(&exchange.view)), None),
             Some(tool) => {
                 let called = tool.call(exchange.request, &exchange.view, self.arguments).await;
                 let called = called.unwrap_or_else(CallOutput::from);
@@ -112,7 +112,7 @@ struct ResultObject {
 
 enum Payload {
     Call(ToolResult),
-    Tools(Arc<Tools>),
+    Tools(Arc<ToolList>),
 }
 
 impl ResultObject {
@@ -121,7 +121,7 @@ impl ResultObject {
         256 + match &self.payload {
             Payload::Call(ToolResult::Structured { value, .. }) => value.json.get().len() * 5 / 2,
             Payload::Call(_) => 0,
-            Payload::Tools(tools) => tools.json.get().len(),
+            Payload::Tools(tools) => tools.bytes,
         }
     }
 }
@@ -139,7 +139,7 @@ impl Serialize for ResultObject {
                     result.serialize_entry("ttlMs", &0)?;
                     result.serialize_entry("cacheScope", "private")?;
                 }
-                result.serialize_entry("tools", &tools.json)?;
+                result.serialize_entry("tools", tools)?;
             }
         }
         result.end()

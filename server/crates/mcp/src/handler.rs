@@ -18,9 +18,10 @@ use crate::connection::Connection;
 use crate::content;
 use crate::conversation::{Conversation, Ending};
 use crate::exchange::{Exchange, REFUSED, Refusal};
-use crate::listing::{self, Prompts, Resources, Tools};
+use crate::listing::{self, Prompts, Resources};
 use crate::request_state::RoundTrip;
 use crate::slots::{Slot, Slots};
+use crate::tool_list::ToolList;
 use crate::tools::{CallOutput, McpTool};
 
 type Context = RequestContext<RoleServer>;
@@ -94,7 +95,10 @@ impl ServerHandler for Handler {
 
     async fn list_tools(&self, page: Option<PaginatedRequestParams>, context: Context) -> Result<ListToolsResult> {
         reject_cursor(page.as_ref())?;
-        Ok(ListToolsResult::with_all_items(Tools::of(&Exchange::take(&context).view).list.clone()))
+        let exchange = Exchange::take(&context);
+        let tools = ToolList::of(&exchange.view);
+        or_protocol_error(&exchange, exchange.request.reserve_result(tools.bytes).map_err(Failure::from))?;
+        Ok(ListToolsResult::with_all_items(tools.to_vec()))
     }
 
     /// rmcp asks so that it can hold `Mcp-Param-*` headers to the body.

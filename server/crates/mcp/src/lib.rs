@@ -27,6 +27,7 @@ mod request_state;
 mod slots;
 #[cfg(feature = "stdio")]
 mod stdio;
+mod tool_list;
 mod tools;
 
 pub use self::http::{Body, Endpoint, MissingScopes};

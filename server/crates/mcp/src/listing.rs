@@ -1,31 +1,14 @@
-//! The lists of tools, resources and prompts. Each is made when first asked for, and kept in its view.
+//! Tools, resources and prompts as MCP lists them. A list is made when first asked for, and kept in its view.
 
 use std::sync::Arc;
 
 use rmcp::model::{Prompt, PromptArgument, Resource, ResourceTemplate, Tool, ToolAnnotations};
 use serde_json::Value;
 use toolrack_config::Expose;
-use toolrack_core::{Json, Object, Spec, schema};
+use toolrack_core::{Object, Spec, schema};
 use toolrack_engine::{ToolEntry, View};
 
-use crate::built_in;
 use crate::output::output_schema;
-
-pub(crate) struct Tools {
-    pub(crate) list: Vec<Tool>,
-    /// The list, serialized.
-    pub(crate) json: Json,
-}
-
-impl Tools {
-    pub(crate) fn of(view: &View) -> Arc<Self> {
-        view.cached(|| {
-            let mut list: Vec<_> = plugin_tools(view).map(|entry| plugin_tool(entry)).collect();
-            list.extend(built_in::definitions(view));
-            Self { json: serde_json::value::to_raw_value(&list).expect("tools serialize"), list }
-        })
-    }
-}
 
 /// The view's methods that are MCP tools of their own.
 pub(crate) fn plugin_tools(view: &View) -> impl Iterator<Item = &Arc<ToolEntry>> {
@@ -67,6 +50,7 @@ impl Resources {
             let mut lists = Self::default();
             for resource in view.apps.iter().flat_map(|shown| &shown.resources).map(|entry| &entry.spec) {
                 let Spec { name, description, .. } = &resource.spec;
+                view.size.add(size_of::<Resource>() + name.len() + description.len() + resource.uri.len());
                 let (uri, mime_type) = (&resource.uri, &resource.mime_type);
                 if resource.is_template() {
                     let template = ResourceTemplate::new(uri, name);
@@ -87,7 +71,9 @@ impl Prompts {
     pub(crate) fn of(view: &View) -> Arc<Self> {
         view.cached(|| {
             let entries = view.apps.iter().flat_map(|shown| &shown.prompts);
-            Self(entries.map(|entry| prompt(&entry.name, &entry.spec)).collect())
+            let prompts: Vec<_> = entries.map(|entry| prompt(&entry.name, &entry.spec)).collect();
+            view.size.add(size_of_val(&prompts[..]) + serde_json::to_vec(&prompts).map_or(0, |json| json.len()));
+            Self(prompts)
         })
     }
 }

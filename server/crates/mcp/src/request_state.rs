@@ -1,4 +1,5 @@
-//! The `requestState` that carries a call's questions and answers from one round trip to the next, in revision 2026-07-28.
+//! The `requestState` that carries a call's questions and answers from one round trip to the
+//! next, in revision 2026-07-28.
 //!
 //! It reads `SIGNER|ANSWERS|QUESTIONS`. Each process signs with a key of its own, and uses the
 //! answers only of a state that it signed. The questions are in the clear, so that another replica

@@ -44,7 +44,10 @@ impl ToolsByName {
         view.cached(|| {
             let plugins = listing::plugin_tools(view).map(|tool| (tool.name.clone(), McpTool::plugin(tool)));
             let built_in = built_in::definitions(view).map(|tool| Arc::<str>::from(tool.name));
-            Self(plugins.chain(built_in.map(|name| (name.to_string(), McpTool::BuiltIn(name)))).collect())
+            let built_in = built_in.map(|name| (name.to_string(), McpTool::BuiltIn(name)));
+            let tools: HashMap<_, _> = plugins.chain(built_in).collect();
+            view.size.add(tools.keys().map(|name| name.len() + 2 * size_of::<(String, McpTool)>()).sum());
+            Self(tools)
         })
     }
 }
@@ -83,7 +86,14 @@ impl McpTool {
             // Boxed, so that a plugin's call does not carry this future's size.
             Self::BuiltIn(name) => return Box::pin(built_in::call(name, request, view, arguments)).await,
         };
-        let result = match request.call(tool, arguments).await? {
+        let result = request.call(tool, arguments).await;
+        if tool.spec.kind.writes()
+            && let Some(reservation) = &request.reservation
+            && (result.is_ok() || !reservation.was_refused())
+        {
+            reservation.must_reply();
+        }
+        let result = match result? {
             CallResult::Value(json) => ToolResult::of(json, shape),
             CallResult::Held { approval_id } => ToolResult::held(&approval_id),
         };

@@ -2,7 +2,6 @@
 
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
-use toolrack_core::CallId;
 
 use crate::{APP, TestApp};
 
@@ -127,7 +126,10 @@ impl TestApp {
 
         let instance = self.rack.instance();
         let caller = instance.local();
-        let response = self.endpoint.handle(instance, caller, None, CallId(fastrand::u128(..)), request).await;
+        let response = self
+            .endpoint
+            .handle(toolrack_engine::Request::new(instance, caller, toolrack_engine::Surface::Mcp), request)
+            .await;
         let response = response.unwrap_or_else(|missing| panic!("the local caller lacks scopes: {missing:?}"));
         let body = response.into_body().collect().await.expect("the reply arrives").to_bytes();
         let mut reply: Value = serde_json::from_slice(&body).expect("the reply is JSON");

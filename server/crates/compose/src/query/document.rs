@@ -8,6 +8,7 @@ use apollo_compiler::ast::{self, OperationDefinition};
 use apollo_compiler::parser::Parser;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
+use toolrack_engine::ViewSize;
 
 use super::plan::{Plan, Planner};
 use super::validate::{refusal, validate};
@@ -95,21 +96,24 @@ fn operation(document: &ast::Document) -> Result<&Node<OperationDefinition>, Ref
 }
 
 /// The documents that one graph has compiled lately, by their text.
-pub(crate) struct Documents(Cache<Box<str>, Arc<Document>, ByBytes>);
-
-impl Default for Documents {
-    fn default() -> Self {
-        Self(Cache::with_weighter(128, CACHE_BYTES, ByBytes))
-    }
+pub(crate) struct Documents {
+    by_text: Cache<Box<str>, Arc<Document>, ByBytes>,
+    size: ViewSize,
 }
 
 impl Documents {
+    pub(crate) fn new(size: ViewSize) -> Self {
+        Self { by_text: Cache::with_weighter(128, CACHE_BYTES, ByBytes), size }
+    }
+
     pub(super) fn get(&self, graph: &Graph, limits: &Limits, text: &str) -> Result<Arc<Document>, Refusal> {
-        if let Some(document) = self.0.get(text) {
+        if let Some(document) = self.by_text.get(text) {
             return Ok(document);
         }
         let document = Arc::new(Document::compile(graph, limits, text)?);
-        self.0.insert(text.into(), document.clone());
+        let before = self.by_text.weight();
+        self.by_text.insert(text.into(), document.clone());
+        self.size.add(self.by_text.weight().saturating_sub(before) as usize);
         Ok(document)
     }
 }
@@ -145,7 +149,7 @@ mod tests {
         let instance = rack.instance();
         let app = &instance.apps()[0];
         let (graph, limits) = (Graph::new(app, &app.tools).unwrap(), Limits::from(&instance.config.limits));
-        let documents = Documents::default();
+        let documents = Documents::new(ViewSize::default());
         let get = |title: &str| {
             let text = format!(r#"{{ TaskService {{ create_task(title: "{title}") {{ id }} }} }}"#);
             documents.get(&graph, &limits, &text).unwrap()
@@ -156,7 +160,7 @@ mod tests {
         for index in 0..100 {
             get(&format!("{index}{filler}"));
         }
-        let kept: usize = documents.0.iter().map(|(text, _)| text.len()).sum();
+        let kept: usize = documents.by_text.iter().map(|(text, _)| text.len()).sum();
         assert!(kept > filler.len() && 3 * kept as u64 <= CACHE_BYTES, "{kept}");
     }
 }

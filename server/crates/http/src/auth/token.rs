@@ -15,8 +15,8 @@ use toolrack_engine::Caller;
 use super::AuthError;
 use super::keys::{Key, Keyring, NoSigner};
 
-/// The most token text that is remembered.
-const CACHE_BYTES: u64 = 8 << 20;
+/// The memory that verified tokens may take.
+const CACHE_BYTES: u64 = 32 << 20;
 const UNSIGNED: AuthError =
     AuthError::BadCredential("This is neither a known API key nor a token that the issuer signed.");
 const EXPIRED: AuthError = AuthError::BadCredential("The token has expired.");
@@ -43,13 +43,14 @@ struct ByLength;
 
 impl Weighter<Box<str>, Arc<Token>> for ByLength {
     fn weight(&self, text: &Box<str>, _: &Arc<Token>) -> u64 {
-        text.len() as u64
+        // Its text, and its claims and scopes as trees.
+        1024 + 8 * text.len() as u64
     }
 }
 
 impl Verifier {
     pub(super) fn new(config: OAuth) -> Self {
-        let verified = Cache::with_weighter(CACHE_BYTES as usize / 1024, CACHE_BYTES, ByLength);
+        let verified = Cache::with_weighter(CACHE_BYTES as usize / 8192, CACHE_BYTES, ByLength);
         Self { keyring: Keyring::new(&config.issuer), config, verified }
     }
 

@@ -6,7 +6,6 @@ mod actions;
 mod catalogue;
 mod files;
 
-use axum::body::Body;
 use axum::response::Response;
 use http::Method;
 use toolrack_engine::{Request, Surface};
@@ -16,7 +15,7 @@ use crate::body;
 use crate::problem::{Problem, expect_get};
 
 /// Serves `/console/api/{action}`.
-pub(crate) async fn serve(request: Request, method: &Method, action: &str, body: Body) -> Result<Response, Problem> {
+pub(crate) async fn serve(request: Request, method: &Method, action: &str, body: &[u8]) -> Result<Response, Problem> {
     let request = Request { surface: Surface::Console, ..request };
     if action == "catalogue" {
         return expect_get(method).map(|()| catalogue::catalogue(&request));
@@ -25,11 +24,11 @@ pub(crate) async fn serve(request: Request, method: &Method, action: &str, body:
         return Err(Problem::wrong_method(&[Method::POST]));
     }
     match action {
-        "call" => actions::call(&request, body::read_fields(&request, body).await?).await,
-        "compose" => Ok(actions::compose(&request, body::read_object(&request, body).await?).await),
-        "read" => actions::read(&request, body::read_fields(&request, body).await?).await,
-        "prompt" => actions::prompt(&request, body::read_fields(&request, body).await?).await,
-        "complete" => actions::complete(&request, body::read_fields(&request, body).await?).await,
+        "call" => actions::call(&request, body::parse_fields(&request, body)?).await,
+        "compose" => Ok(actions::compose(&request, body::parse_object(&request, body)?).await),
+        "read" => actions::read(&request, body::parse_fields(&request, body)?).await,
+        "prompt" => actions::prompt(&request, body::parse_fields(&request, body)?).await,
+        "complete" => actions::complete(&request, body::parse_fields(&request, body)?).await,
         _ => Err(Problem::no_route()),
     }
 }

@@ -1,8 +1,10 @@
 //! One client's connection, and the timeouts that keep it from being held for ever.
 
 use std::convert::Infallible;
+use std::io;
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::body::Body;
@@ -17,8 +19,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use toolrack_engine::Reservation;
 
-use super::stream::WriteTimeout;
+use super::stream::ClientStream;
 use crate::Gateway;
 use crate::problem::Problem;
 
@@ -35,7 +38,7 @@ pub(super) struct Connection {
     pub(super) gateway: Gateway,
     /// Whether it came when the server was full.
     pub(super) is_overflow: bool,
-    /// Fires when a stopping server will wait for no more requests.
+    /// Fires when the server will wait for no more requests, because it is stopping or full.
     pub(super) closing: CancellationToken,
 }
 
@@ -54,16 +57,25 @@ impl Connection {
     /// Answers requests until the connection ends. Returns whether the client may still be sending.
     async fn answer_requests(&self, stream: &mut TcpStream) -> bool {
         let has_asked = AtomicBool::new(false);
+        let head = HeadSize::default();
+        let count_head = |bytes| head.add(bytes, &self.gateway);
         let service = service_fn(|request| {
             has_asked.store(true, Ordering::Relaxed);
-            self.respond(request)
+            head.start_request();
+            async {
+                let response = self.respond(request).await;
+                head.end_request();
+                response
+            }
         });
         let mut http = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(NEXT_REQUEST)
                 .max_header_size(HEADER_BYTES)
-                .serve_connection(TokioIo::new(WriteTimeout::new(stream, WRITE_TIMEOUT)), service)
+                // An idle connection keeps the buffer that its last upload grew.
+                .max_buf_size(HEADER_BYTES)
+                .serve_connection(TokioIo::new(ClientStream::new(stream, WRITE_TIMEOUT, count_head)), service)
         );
         let is_silent = async {
             sleep(FIRST_REQUEST).await;
@@ -95,5 +107,40 @@ impl Connection {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         Ok(response)
+    }
+}
+
+/// Counts large headers against the budget, before anybody knows whose they are.
+#[derive(Default)]
+struct HeadSize {
+    /// What has arrived since the last reply.
+    bytes: AtomicUsize,
+    is_in_request: AtomicBool,
+    /// It lasts as long as the connection, and so as long as the buffer that the headers grew.
+    reservation: OnceLock<Reservation>,
+}
+
+impl HeadSize {
+    fn add(&self, bytes: usize, gateway: &Gateway) -> io::Result<()> {
+        if self.is_in_request.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let total = self.bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if total <= Reservation::FREE_BYTES {
+            return Ok(());
+        }
+        let reservation =
+            self.reservation.get_or_init(|| Reservation::new(&gateway.rack().instance().config.limits, None));
+        // The buffer grows by doubling.
+        reservation.grow_request(2 * HEADER_BYTES).map_err(|_| io::ErrorKind::OutOfMemory.into())
+    }
+
+    fn start_request(&self) {
+        self.is_in_request.store(true, Ordering::Relaxed);
+    }
+
+    fn end_request(&self) {
+        self.bytes.store(0, Ordering::Relaxed);
+        self.is_in_request.store(false, Ordering::Relaxed);
     }
 }

@@ -7,7 +7,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -23,8 +23,12 @@ const OVERFLOW: u64 = 64;
 /// Descriptors kept for databases, plugins and the log.
 const OTHER_FILES: u64 = 512;
 const BACKLOG: u32 = 4096;
-/// How long handshakes that are under way get to finish when the server stops.
-const HANDSHAKE: Duration = Duration::from_millis(10);
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES: u32 = 128 << 10;
+/// How often a full server closes its idle connections.
+const SHED_INTERVAL: Duration = Duration::from_secs(1);
+/// A stopping server closes its socket once no connection has come for this long.
+const QUIET: Duration = Duration::from_millis(50);
 /// How long an open connection may still bring one request when the server stops. A proxy that
 /// is sending a POST on a connection as it closes cannot know that nothing ran, and fails the call.
 const LAST_REQUEST: Duration = Duration::from_secs(1);
@@ -45,6 +49,10 @@ impl Listener {
             let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
             // On Windows the same option would let a second server share the port.
             socket.set_reuseaddr(cfg!(unix))?;
+            // Connections inherit this. Without it the kernel would keep megabytes of each unread
+            // reply, outside the budget. A sandbox may lack the option, and can be served without.
+            #[cfg(target_os = "linux")]
+            let _ = socket2::SockRef::from(&socket).set_tcp_notsent_lowat(UNSENT_BYTES);
             socket.bind(address)?;
             let socket = socket.listen(BACKLOG)?;
             Ok(Self { address: socket.local_addr()?, socket, capacity: capacity()? })
@@ -60,14 +68,24 @@ impl Listener {
     /// Serves until `stop` resolves, then answers the requests in flight and returns.
     pub async fn serve(self, gateway: Gateway, stop: impl Future<Output = ()>) {
         let permits = self.capacity + OVERFLOW as usize;
-        let connections =
-            Connections { gateway, permits: Arc::new(Semaphore::new(permits)), closing: CancellationToken::new() };
-        self.accept_until(&connections, stop).await;
+        let mut connections = Connections {
+            gateway,
+            permits: Arc::new(Semaphore::new(permits)),
+            closing: CancellationToken::new(),
+            last_shed: None,
+        };
+        let mut stop = pin!(stop);
+        loop {
+            tokio::select! {
+                () = &mut stop => break,
+                (stream, permit) = self.accept(&connections) => connections.serve(stream, permit),
+            }
+        }
 
         connections.gateway.drain();
-        self.ignore_new_handshakes();
-        let _ = timeout(LAST_REQUEST, self.empty_backlog(&connections)).await;
-        drop(self);
+        for (stream, permit) in self.close(&connections).await {
+            connections.serve(stream, permit);
+        }
 
         let emptied = || connections.permits.acquire_many(permits as u32);
         if timeout(LAST_REQUEST, emptied()).await.is_err() {
@@ -79,20 +97,16 @@ impl Listener {
         }
     }
 
-    async fn accept_until(&self, connections: &Connections, stop: impl Future<Output = ()>) {
-        let mut stop = pin!(stop);
-        loop {
-            tokio::select! {
-                () = &mut stop => return,
-                (stream, permit) = self.accept(connections) => connections.serve(stream, permit),
-            }
+    /// Closing a socket resets the connections in its backlog, whose requests may have been sent. So
+    /// this takes them until none comes, and holds them back meanwhile, since a reply prompts the next.
+    async fn close(self, connections: &Connections) -> Vec<(TcpStream, OwnedSemaphorePermit)> {
+        let (mut accepted, started) = (Vec::new(), Instant::now());
+        while started.elapsed() < LAST_REQUEST
+            && let Ok(connection) = timeout(QUIET, self.accept(connections)).await
+        {
+            accepted.push(connection);
         }
-    }
-
-    async fn empty_backlog(&self, connections: &Connections) {
-        while let Ok((stream, permit)) = timeout(HANDSHAKE, self.accept(connections)).await {
-            connections.serve(stream, permit);
-        }
+        accepted
     }
 
     async fn accept(&self, connections: &Connections) -> (TcpStream, OwnedSemaphorePermit) {
@@ -108,39 +122,28 @@ impl Listener {
             }
         }
     }
-
-    /// Closing a socket resets the connections in its backlog, whose requests are already sent. So
-    /// first drop every SYN: its sender repeats it, is refused, and can safely go to another replica.
-    fn ignore_new_handshakes(&self) {
-        #[cfg(target_os = "linux")]
-        {
-            use socket2::{SockFilter, SockRef};
-
-            let program = [
-                SockFilter::new(0x30, 0, 0, 13),       // load the TCP flags
-                SockFilter::new(0x45, 0, 1, 0x02),     // if SYN is set,
-                SockFilter::new(0x06, 0, 0, 0),        // drop the packet,
-                SockFilter::new(0x06, 0, 0, u32::MAX), // else keep it whole
-            ];
-            if let Err(error) = SockRef::from(&self.socket).attach_filter(&program) {
-                tracing::debug!(%error, "cannot hold back new connections while stopping");
-            }
-        }
-    }
 }
 
 /// The open connections, each of which holds a permit.
 struct Connections {
     gateway: Gateway,
     permits: Arc<Semaphore>,
+    /// Tells those that are open now to close once they are idle.
     closing: CancellationToken,
+    last_shed: Option<Instant>,
 }
 
 impl Connections {
-    fn serve(&self, stream: TcpStream, permit: OwnedSemaphorePermit) {
+    fn serve(&mut self, stream: TcpStream, permit: OwnedSemaphorePermit) {
+        let is_overflow = self.permits.available_permits() < OVERFLOW as usize;
+        // Otherwise whoever opened idle connections first would keep everybody else out.
+        if is_overflow && self.last_shed.is_none_or(|last| last.elapsed() > SHED_INTERVAL) {
+            std::mem::take(&mut self.closing).cancel();
+            self.last_shed = Some(Instant::now());
+        }
         let connection = Connection {
             gateway: self.gateway.clone(),
-            is_overflow: self.permits.available_permits() < OVERFLOW as usize,
+            is_overflow,
             // A token of its own, since each poll takes the token's lock.
             closing: self.closing.child_token(),
         };

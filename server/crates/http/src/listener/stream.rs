@@ -1,4 +1,4 @@
-//! A stream that gives up on a peer that has stopped reading.
+//! A client's stream, which gives up on a peer that stops reading, or whose headers there is no room for.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -8,26 +8,28 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Sleep, sleep};
 
-/// Fails a write that makes no progress for `timeout`. A write that does not wait costs no timer.
-pub(super) struct WriteTimeout<S> {
+/// Fails a write that makes no progress for `timeout`, and a read whose length `on_read` refuses.
+/// A write that does not wait costs no timer.
+pub(super) struct ClientStream<S, F> {
     stream: S,
+    on_read: F,
     timeout: Duration,
     stalled: Option<Pin<Box<Sleep>>>,
 }
 
-impl<S> WriteTimeout<S> {
-    pub(super) fn new(stream: S, timeout: Duration) -> Self {
-        Self { stream, timeout, stalled: None }
+impl<S, F> ClientStream<S, F> {
+    pub(super) fn new(stream: S, timeout: Duration, on_read: F) -> Self {
+        Self { stream, on_read, timeout, stalled: None }
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
+impl<S: AsyncWrite + Unpin, F: Unpin> AsyncWrite for ClientStream<S, F> {
     fn poll_write_vectored(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffers: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, timeout, stalled } = self.get_mut();
+        let Self { stream, timeout, stalled, .. } = self.get_mut();
         let written = Pin::new(stream).poll_write_vectored(context, buffers);
         if written.is_ready() {
             *stalled = None;
@@ -54,13 +56,15 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for WriteTimeout<S> {
+impl<S: AsyncRead + Unpin, F: Fn(usize) -> io::Result<()> + Unpin> AsyncRead for ClientStream<S, F> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        Poll::Ready((self.on_read)(buffer.filled().len() - before))
     }
 }
 
@@ -73,7 +77,7 @@ mod tests {
     #[tokio::test]
     async fn a_peer_that_never_reads_fails_the_write() {
         let (near, _far) = tokio::io::duplex(8);
-        let mut stream = WriteTimeout::new(near, Duration::from_millis(10));
+        let mut stream = ClientStream::new(near, Duration::from_millis(10), ());
         stream.write_all(&[0; 8]).await.unwrap();
         assert_eq!(stream.write_all(&[0]).await.unwrap_err().kind(), io::ErrorKind::TimedOut);
     }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use axum::body::Body;
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
@@ -82,17 +81,12 @@ fn add(arguments: &mut Object, endpoint: &Endpoint, name: Cow<str>, text: Cow<st
 }
 
 /// All the arguments of a write, given those of its URL.
-pub(super) async fn with_body(
-    from_url: Object,
-    request: &Request,
-    method: &Method,
-    body: Body,
-) -> Result<Object, Problem> {
+pub(super) fn with_body(from_url: Object, request: &Request, method: &Method, body: &[u8]) -> Result<Object, Problem> {
     // A foreign page can POST without the server's leave, even with no body. It can use no other method.
     if method == Method::POST {
         body::expect_json(&request.headers)?;
     }
-    let mut arguments = body::read_object(request, body).await?;
+    let mut arguments = body::parse_object(request, body)?;
     for (name, value) in from_url {
         merge(&mut arguments, name, value)?;
     }

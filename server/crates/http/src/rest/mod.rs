@@ -7,7 +7,6 @@ mod routes;
 
 use std::sync::{Arc, Weak};
 
-use axum::body::Body;
 use axum::response::Response;
 use http::{Method, StatusCode};
 use parking_lot::RwLock;
@@ -31,14 +30,14 @@ impl Rest {
         method: &Method,
         path: &str,
         query: &str,
-        body: Body,
+        body: &[u8],
     ) -> Result<Response, Problem> {
         let routes = self.routes(&request.instance);
         let found = routes.find(request, method, path)?;
         let (endpoint, tool) = (found.value, found.value.tool(&request.instance));
         let mut arguments = arguments::from_url(endpoint, &found.params, query)?;
         if tool.spec.kind.writes() {
-            arguments = Box::pin(arguments::with_body(arguments, request, method, body)).await?;
+            arguments = arguments::with_body(arguments, request, method, body)?;
         }
         match request.call(tool, arguments).await? {
             CallResult::Value(value) if endpoint.is_optional && value.get() == "null" => {

@@ -18,7 +18,11 @@ struct Document(String);
 
 pub(crate) fn openapi(request: &Request, base: &str) -> Response {
     let view = request.view();
-    let document = view.cached(|| Document(document(&view, &request.instance.config).to_string()));
+    let document = view.cached(|| {
+        let text = document(&view, &request.instance.config).to_string();
+        view.size.add(text.capacity());
+        Document(text)
+    });
     let servers = json!([{ "url": base }]);
     reply(StatusCode::OK, JSON, format!(r#"{{"openapi":"3.1.0","servers":{servers},{}"#, &document.0[1..]))
 }

@@ -17,8 +17,7 @@ use rmcp::transport::streamable_http_server::session::never::NeverSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
-use toolrack_core::CallId;
-use toolrack_engine::{App, Caller, Failure, Instance, Rack, Surface};
+use toolrack_engine::{Failure, Rack, Surface};
 
 use self::headers::{JSON, SESSION_ID};
 use self::sessions::Sessions;
@@ -59,26 +58,19 @@ impl Endpoint {
         Self { stateless, sessions: Sessions::new(rack, slots, shutdown) }
     }
 
-    /// Answers a request of any method, whose body is within `limits.request_bytes`.
+    /// Answers a request of any method, whose body is within `limits.request_bytes`. `call` says who
+    /// sent it, and to which app if to one.
     ///
     /// # Errors
     /// What the body calls by name takes more scopes. Headers play no part in that.
     pub async fn handle(
         &self,
-        instance: Arc<Instance>,
-        caller: Arc<Caller>,
-        app: Option<Arc<App>>,
-        id: CallId,
+        call: toolrack_engine::Request,
         request: Request<Bytes>,
     ) -> Result<Response<Body>, MissingScopes> {
-        let keeps_sessions = instance.config.transports.http.as_ref().is_some_and(|http| http.sessions);
+        let keeps_sessions = call.instance.config.transports.http.as_ref().is_some_and(|http| http.sessions);
         let may_have_session = keeps_sessions && !headers::is_modern(request.headers());
-        let call = toolrack_engine::Request {
-            id,
-            only_app: app,
-            ..toolrack_engine::Request::new(instance, caller, Surface::Mcp)
-        };
-        let mut exchange = Exchange::new(call);
+        let mut exchange = Exchange::new(toolrack_engine::Request { surface: Surface::Mcp, ..call });
         if request.method() == Method::POST
             && !(may_have_session && request.headers().contains_key(SESSION_ID))
             && let Some(simple) = SimpleRequest::decode(request.body())
@@ -112,6 +104,7 @@ impl Endpoint {
         (exchange.request.headers, exchange.streams, exchange.by_http) = (request.headers().clone(), streams, true);
         let (admission, refusal_channel, body) =
             (Admission::of(&exchange), exchange.refusal_channel(), request.body().clone());
+        let reservation = exchange.request.reservation.clone();
         request.extensions_mut().insert(exchange.attach());
         // rmcp insists on both types. It streams only what needs a stream.
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
@@ -124,7 +117,9 @@ impl Endpoint {
                     return Ok(error(StatusCode::NOT_FOUND, unknown, id_of(&body)));
                 }
             },
-            None if may_have_session && streams && is_initialize(&body) => self.sessions.open(admission, request).await,
+            None if may_have_session && streams && is_initialize(&body) => {
+                self.sessions.open(admission, reservation, request).await
+            }
             _ => self.stateless.handle(request.map(Full::new)).await,
         };
         // In a session rmcp opens the reply's stream at once, but the status is not yet known.

@@ -15,7 +15,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use toolrack_engine::Rack;
+use toolrack_engine::{Rack, Reservation};
 
 use super::{SESSION_ID, Service, Streamed, service_config};
 use crate::changes::{Admission, admission_ended};
@@ -39,6 +39,8 @@ pub(super) struct Session {
     /// As of the latest request, since a token may be renewed.
     admission: watch::Sender<Admission>,
     slot: Slot,
+    /// That of `initialize`, whose parameters rmcp keeps.
+    _reservation: Option<Reservation>,
     replies: TaskTracker,
     closing: CancellationToken,
 }
@@ -49,12 +51,19 @@ impl Sessions {
     }
 
     /// Answers an `initialize`, and keeps the session if that succeeds.
-    pub(super) async fn open(&self, admission: Admission, request: Request<Bytes>) -> Response<Streamed> {
+    pub(super) async fn open(
+        &self,
+        admission: Admission,
+        reservation: Option<Reservation>,
+        request: Request<Bytes>,
+    ) -> Response<Streamed> {
         let closing = self.shutdown.child_token();
         let handler = Handler::new(self.rack.clone(), Connection::lasting(), self.slots.clone(), closing.clone());
         let mut manager = LocalSessionManager::default();
         // The slots bound the sessions, so a client that is quiet for a while can keep its own.
         manager.session_config.keep_alive = None;
+        // rmcp would keep any number of sent replies for a minute, in case their streams are resumed.
+        manager.session_config.completed_cache_ttl = Duration::ZERO;
         let config = service_config().with_legacy_session_mode(true);
         let stop = (config.cancellation_token.clone().drop_guard(), closing.clone().drop_guard());
         let service = Service::new(move || Ok(handler.clone()), Arc::new(manager), config);
@@ -63,8 +72,9 @@ impl Sessions {
 
         let session = Arc::new(Session {
             service,
-            slot: self.slots.open(&admission.caller.id.to_string(), closing.clone()),
+            slot: self.slots.open(&admission.credential.caller.id.to_string(), closing.clone()),
             admission: watch::Sender::new(admission),
+            _reservation: reservation,
             replies: TaskTracker::new(),
             closing,
         });

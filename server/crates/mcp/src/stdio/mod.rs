@@ -57,7 +57,7 @@ impl Stdio {
     /// Serves until the input closes or `shutdown` is cancelled, then answers the calls in flight.
     pub async fn serve(self, rack: Rack, shutdown: CancellationToken) -> io::Result<()> {
         let closing = shutdown.child_token();
-        let outbox = Arc::new(Outbox::default());
+        let outbox = Arc::new(Outbox::new(rack.clone()));
         let permits = Arc::new(Semaphore::new(CALLS_IN_FLIGHT as usize));
         let slots = Slots::new(CALLS_IN_FLIGHT as usize);
         let handler = Handler::new(rack.clone(), Connection::lasting(), slots, closing.clone());

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 
 use parking_lot::{Condvar, Mutex};
 use rmcp::model::ServerJsonRpcMessage;
+use toolrack_engine::{Rack, Reservation};
 
 /// With this much unwritten, no more requests are read and notifications are dropped.
 const FULL_BYTES: usize = 16 << 20;
 
-#[derive(Default)]
 pub(super) struct Outbox {
+    rack: Rack,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -17,16 +18,34 @@ pub(super) struct Outbox {
 #[derive(Default)]
 struct State {
     lines: Vec<u8>,
+    /// Those of the large lines. While they fill the caller's share, further large results are refused.
+    reservations: Vec<Reservation>,
     closed: bool,
 }
 
 impl Outbox {
+    pub(super) fn new(rack: Rack) -> Self {
+        Self { rack, state: Mutex::default(), changed: Condvar::new() }
+    }
+
     /// Moves whole lines in, and leaves `lines` empty.
     pub(super) fn append(&self, lines: &mut Vec<u8>) {
         if !lines.is_empty() {
-            self.state.lock().lines.append(lines);
+            let reservation = (lines.len() > Reservation::FREE_BYTES).then(|| self.reserve(lines.len()));
+            let mut state = self.state.lock();
+            state.lines.append(lines);
+            state.reservations.extend(reservation);
+            drop(state);
             self.changed.notify_all();
         }
+    }
+
+    fn reserve(&self, bytes: usize) -> Reservation {
+        let instance = self.rack.instance();
+        let reservation = Reservation::new(&instance.config.limits, Some(instance.local()));
+        reservation.must_reply();
+        reservation.set_reply(bytes).expect("a reply that must be sent is not refused");
+        reservation
     }
 
     pub(super) fn send(&self, message: &ServerJsonRpcMessage) -> io::Result<()> {
@@ -57,6 +76,7 @@ impl Outbox {
             let mut state = self.state.lock();
             self.changed.wait_while(&mut state, |state| state.lines.is_empty() && !state.closed);
             std::mem::swap(&mut state.lines, &mut lines);
+            let _reservations = std::mem::take(&mut state.reservations);
             drop(state);
             if lines.is_empty() {
                 return Ok(());

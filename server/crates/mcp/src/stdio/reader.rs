@@ -13,12 +13,12 @@ use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
-use toolrack_engine::{Instance, Rack, Request, Surface};
+use toolrack_engine::{Instance, Rack, Request, Reservation, Surface};
 
 use super::CALLS_IN_FLIGHT;
 use super::outbox::Outbox;
 use super::relay::Relay;
-use crate::exchange::{Exchange, id_of};
+use crate::exchange::{Exchange, REFUSED, id_of};
 use crate::fast_path::{FastRequest, SimpleRequest};
 use crate::quoted::unquote_arguments;
 
@@ -31,7 +31,7 @@ const BATCH_BYTES: usize = 32 << 10;
 const OVERRUN_BYTES: usize = 16 << 20;
 
 /// A pipelined client is slowed to the pace of its calls. But the wait must end: the calls that
-/// fill the permits may need a line that comes later, such as a cancellation or an answer.
+/// hold the permits may need a line that comes later, such as a cancellation or an answer.
 const PERMIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Reader {
@@ -105,7 +105,14 @@ impl Reader {
 
     fn dispatch(&mut self, line: &[u8], instance: Arc<Instance>) {
         let caller = instance.local();
-        let exchange = Exchange::new(Request::new(instance, caller, Surface::Mcp));
+        let reservation = Reservation::new(&instance.config.limits, Some(caller.clone()));
+        if let Err(error) = reservation.grow_to_parse(line)
+            && let Some(id) = id_of(line)
+        {
+            return self.refuse(Some(id), ErrorData::new(REFUSED, error.to_string(), None));
+        }
+        let request = Request { reservation: Some(reservation), ..Request::new(instance, caller, Surface::Mcp) };
+        let exchange = Exchange::new(request);
         match SimpleRequest::decode(line).and_then(|simple| simple.route(&exchange)) {
             Some(routed) => self.answer(routed, exchange),
             None => self.forward(line, exchange),
@@ -199,6 +206,7 @@ impl Reader {
 
     fn flush(&mut self) {
         self.outbox.append(&mut self.batch);
+        self.batch.shrink_to(2 * BATCH_BYTES);
         self.permit = None;
     }
 }

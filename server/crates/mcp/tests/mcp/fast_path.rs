@@ -1,4 +1,4 @@
-//! The direct lane answers as rmcp does, and takes what real clients send.
+//! The fast path answers as rmcp does, and takes what real clients send.
 
 use bytes::Bytes;
 use http::{Request, StatusCode};
@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 
 use crate::server::{LEGACY, MODERN, Messages, Server, call, message, post};
 
-/// Whether the direct lane answered, and what the client sees.
+/// Whether the fast path answered, and what the client sees.
 async fn answer(server: &Server, request: Request<Bytes>) -> (bool, (StatusCode, Vec<Value>)) {
     let response = server.send(request).await;
     let (is_direct, status) = (matches!(response.body(), Either::Left(_)), response.status());
     (is_direct, (status, Messages::of(response).all().await))
 }
 
-/// Sends a request down both lanes, and tells whether the direct one took it.
+/// Sends a request down both paths, and tells whether the fast one took it.
 async fn compare(server: &Server, request: Request<Bytes>) -> bool {
-    // rmcp ignores a field that it does not know, and the direct lane leaves such a request to it.
+    // rmcp ignores a field that it does not know, and the fast path leaves such a request to it.
     let body = str::from_utf8(request.body()).unwrap();
     let padded = format!(r#"{},"x":0}}"#, body.strip_suffix('}').unwrap());
     let (was_direct, by_rmcp) = answer(server, request.clone().map(|_| padded.into())).await;
@@ -29,7 +29,7 @@ async fn compare(server: &Server, request: Request<Bytes>) -> bool {
 }
 
 #[tokio::test]
-async fn both_lanes_give_the_same_replies() {
+async fn both_paths_give_the_same_replies() {
     let server = Server::start("tools.add_note.approval = true").await;
     let query = |query: &str| json!({ "app_name": "app", "query": query });
     let calls = [
@@ -53,13 +53,13 @@ async fn both_lanes_give_the_same_replies() {
         for version in [MODERN, LEGACY, "2025-03-26"] {
             let request = post(version, &message(version, method, params.clone()));
             // Without a session header an older request is stateless, whatever the config says.
-            assert!(compare(&server, request).await, "{version} {params} missed the direct lane");
+            assert!(compare(&server, request).await, "{version} {params} missed the fast path");
         }
     }
 }
 
 #[tokio::test]
-async fn what_clients_add_to_a_call_keeps_it_in_the_direct_lane() {
+async fn what_clients_add_to_a_call_keeps_it_on_the_fast_path() {
     let server = Server::start("").await;
     let meta = json!({
         "progressToken": 3,
@@ -79,7 +79,7 @@ async fn what_clients_add_to_a_call_keeps_it_in_the_direct_lane() {
 }
 
 #[tokio::test]
-async fn the_direct_lane_takes_no_damaged_request_that_rmcp_would_refuse() {
+async fn the_fast_path_takes_no_damaged_request_that_rmcp_would_refuse() {
     let server = Server::start("").await;
     let places = [
         "/jsonrpc",
@@ -119,11 +119,11 @@ async fn the_direct_lane_takes_no_damaged_request_that_rmcp_would_refuse() {
         }
         direct += usize::from(compare(&server, request.map(|_| message.to_string().into())).await);
     }
-    assert!((100..1400).contains(&direct), "{direct} requests took the direct lane");
+    assert!((100..1400).contains(&direct), "{direct} requests took the fast path");
 }
 
 #[tokio::test]
-async fn what_rmcp_cannot_read_is_refused_even_where_the_direct_lane_has_no_use_for_it() {
+async fn what_rmcp_cannot_read_is_refused_even_where_the_fast_path_has_no_use_for_it() {
     let server = Server::start("").await;
     let too_deep = "[".repeat(200) + &"]".repeat(200);
     let capabilities = "io.modelcontextprotocol/clientCapabilities";

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_config::Draft;
 use toolrack_core::CallId;
 use toolrack_core::server::registry;
-use toolrack_engine::{Caller, Options, Rack};
+use toolrack_engine::{Caller, Options, Rack, Surface};
 use toolrack_mcp::{Body, Endpoint, MissingScopes};
 
 pub(crate) const MODERN: &str = "2026-07-28";
@@ -59,7 +59,8 @@ impl Server {
     ) -> Result<Response<Body>, MissingScopes> {
         let instance = self.rack.instance();
         let app = app.map(|name| instance.app(name).unwrap().clone());
-        self.endpoint.handle(instance, caller.clone(), app, CallId(7), request).await
+        let call = toolrack_engine::Request::new(instance, caller.clone(), Surface::Mcp);
+        self.endpoint.handle(toolrack_engine::Request { id: CallId(7), only_app: app, ..call }, request).await
     }
 
     pub(crate) async fn send(&self, request: Request<Bytes>) -> Response<Body> {

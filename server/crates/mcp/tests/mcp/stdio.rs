@@ -118,7 +118,7 @@ async fn a_request_past_the_limit_is_refused_by_its_id() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_cancelled_query_stops_unanswered_in_either_lane() {
+async fn a_cancelled_query_stops_unanswered_on_either_path() {
     let server = Server::start("").await;
     let (mut client, mut events) = (Client::of(&server), EVENTS.subscribe());
     for (name, mut params) in [("direct", json!({})), ("relayed", json!({ "x": 0 }))] {
