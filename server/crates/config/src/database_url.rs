@@ -43,7 +43,7 @@ pub(crate) fn parse(text: &str) -> Result<Target, &'static str> {
 pub(crate) fn escape(before: &str, value: &str, after: &str) -> String {
     let before = before.trim_start();
     if is_libpq_list(before) {
-        let escaped = value.replace('\\', "\\\\").replace('\'', "\\'");
+        let escaped = escape_for_quotes(value);
         return match before.rsplit_once("password=") {
             Some((_, "")) => format!("'{escaped}'"),
             Some((_, "'")) => escaped,
@@ -61,6 +61,24 @@ pub(crate) fn escape(before: &str, value: &str, after: &str) -> String {
         _ if is_in_credentials || before.ends_with("password=") => encode_once(value),
         _ => value.to_owned(),
     }
+}
+
+/// Adds `PG*` variables to a PostgreSQL `url` under their own names, where the driver reads them as variables.
+pub(crate) fn with_variables(text: &str, variables: &[(String, String)]) -> String {
+    variables.iter().fold(text.to_owned(), |text, (name, value)| {
+        if !is_postgres_url(&text) {
+            return format!("{text} {name}='{}'", escape_for_quotes(value));
+        }
+        // A password may hold a `?` too, but no `=` follows that one.
+        let has_query = text
+            .rsplit_once('?')
+            .is_some_and(|(_, rest)| rest.split('@').next().is_some_and(|rest| rest.contains('=')));
+        format!("{text}{}{name}={}", if has_query { '&' } else { '?' }, utf8_percent_encode(value, NON_ALPHANUMERIC))
+    })
+}
+
+fn escape_for_quotes(value: &str) -> String {
+    value.replace('\\', "\\\\").replace('\'', "\\'")
 }
 
 /// Percent-encodes text, unless it reads as encoded already.

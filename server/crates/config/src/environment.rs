@@ -72,6 +72,18 @@ impl Environment {
         self
     }
 
+    /// The `PG*` variables that only the `.env` has. A driver finds those of the process by itself.
+    pub(crate) fn postgres_variables(&self) -> Vec<(String, String)> {
+        let is_libpqs = |name: &str| {
+            name.strip_prefix("PG").is_some_and(|rest| rest.starts_with(|first: char| first.is_ascii_uppercase()))
+        };
+        let own = self
+            .file
+            .iter()
+            .filter(|(name, value)| is_libpqs(name) && !value.is_empty() && self.in_process(name).is_none());
+        own.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+
     pub(crate) fn mark_used(&mut self, name: &str) {
         if !self.used.iter().any(|used| used == name) {
             self.used.push(name.to_owned());

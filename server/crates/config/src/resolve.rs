@@ -42,7 +42,7 @@ impl<'a> Resolver<'a> {
 
     pub(crate) fn config(mut self, file: file::File, origin: Origin, environment: Environment) -> Config {
         let databases = file.databases.0.into_iter().map(|(name, database)| {
-            let database = self.database(&name, &database);
+            let database = self.database(&name, &database, &environment);
             (name, database)
         });
         let databases = databases.collect();
@@ -106,12 +106,14 @@ impl<'a> Resolver<'a> {
         Some(Http { bind, public_url, sessions: http.sessions })
     }
 
-    fn database(&mut self, name: &str, database: &file::Database) -> Database {
+    fn database(&mut self, name: &str, database: &file::Database, environment: &Environment) -> Database {
         self.check_name(&format!("databases.{name}"), name);
         let key = format!("databases.{name}.url");
         let text = database.url.trim();
         let url = match database_url::parse(text) {
-            Ok(Target::Postgres) => DatabaseUrl::Postgres(text.to_owned()),
+            Ok(Target::Postgres) => {
+                DatabaseUrl::Postgres(database_url::with_variables(text, &environment.postgres_variables()))
+            }
             Ok(Target::Sqlite(path)) => DatabaseUrl::Sqlite(self.path(&key, &path)),
             Err(why) => {
                 self.report(&key, why);

@@ -50,3 +50,19 @@ fn the_process_wins_over_the_dotenv_but_cannot_turn_writes_on() {
     assert_eq!(config.databases["d"].url, DatabaseUrl::Sqlite(folder.path().join("real.db")));
     assert!(config.read_only);
 }
+
+#[test]
+fn pg_variables_of_the_dotenv_reach_the_driver() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::write(folder.path().join(".env"), "PGSSLMODE=verify-full\nPGPASSWORD='a b'\nPGUSER=file\nPG_OWN=1")
+        .unwrap();
+    for (text, added) in [
+        ("postgres://h/d", "?PGPASSWORD=a%20b&PGSSLMODE=verify%2Dfull"),
+        ("postgres://h/d?user=u", "&PGPASSWORD=a%20b&PGSSLMODE=verify%2Dfull"),
+        ("host=h", " PGPASSWORD='a b' PGSSLMODE='verify-full'"),
+    ] {
+        let (config, process) = (format!("databases.d.url = '{text}'"), Environment::of([("PGUSER", "process")]));
+        let config = Draft::parse_with(&config, folder.path(), &Options::default(), process).unwrap().config;
+        assert!(config.databases["d"].url == DatabaseUrl::Postgres(format!("{text}{added}")), "{text}");
+    }
+}
