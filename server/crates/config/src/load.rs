@@ -156,8 +156,20 @@ fn parse_toml(text: &str) -> Result<toml::Table, String> {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
-        format!("not valid TOML at line {line}, column {column}: {}", error.message())
+        let advice = text.lines().nth(line - 1).and_then(pasting_advice).unwrap_or_default();
+        format!("not valid TOML at line {line}, column {column}: {}{advice}", error.message())
     })
+}
+
+/// Names what comes along when a line is copied from a web page or a chat, and is hard to see.
+fn pasting_advice(line: &str) -> Option<&'static str> {
+    if line.trim_start().starts_with("```") {
+        Some("; remove the ``` lines around the config")
+    } else if line.contains(|letter: char| letter == '\u{200b}' || (letter.is_whitespace() && !letter.is_ascii())) {
+        Some("; the line has a no-break or other special space, so retype its spaces")
+    } else {
+        line.contains(['“', '”', '‘', '’']).then_some("; the line has curly quotes, so retype them as straight ones")
+    }
 }
 
 /// The beginnings of the keys that only a transport which is not running would read.

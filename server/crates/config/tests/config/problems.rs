@@ -98,6 +98,18 @@ fn flags_are_held_to_the_same_rules_as_the_file() {
 }
 
 #[test]
+fn what_a_pasted_config_brings_along_is_named() {
+    for (text, cause) in [
+        ("```toml\n[server]\n```", "remove the ``` lines"),
+        ("server.name\u{a0}= 'a'", "no-break"),
+        ("server.name = “a”", "curly quotes"),
+    ] {
+        let error = Draft::parse(text, Path::new(FOLDER)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn a_syntax_error_gives_its_place_and_not_its_line() {
     let error = Draft::parse(&format!("[auth.keys.bot]\nkey = \"{KEY}"), Path::new(FOLDER)).unwrap_err().to_string();
     assert!(error.contains("config.toml: not valid TOML at line 2") && !error.contains(KEY), "{error}");
