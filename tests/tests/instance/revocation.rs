@@ -185,6 +185,6 @@ async fn the_stream_and_the_held_call_of_a_removed_key_end_with_it() {
     project.write("config.toml", config + "[limit]");
     stream.text().await.expect("the stream ends");
     let approve = server.post(&format!("/approvals/{}/approve", held["approval_id"].as_str().unwrap()));
-    let refusal = approve.bearer_auth(OPS).json(&json!({})).send().await.unwrap().text().await.unwrap();
+    let refusal = approve.bearer_auth(OPS).send().await.unwrap().text().await.unwrap();
     assert!(refusal.contains("no longer has the credential"), "{refusal}");
 }

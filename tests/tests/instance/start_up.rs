@@ -6,7 +6,7 @@ use toolrack_tests::{Postgres, Project, Revision, Server, eventually, json};
 fn two_databases(url: &str) -> Project {
     Project::new(&format!(
         "[databases.work]
-url = 'sqlite:///work.db'
+url = 'work.db'
 sample_data = true
 [databases.remote]
 url = '{url}'
@@ -27,6 +27,17 @@ async fn get(server: &Server, path: &str) -> (u16, String) {
     (reply.status().as_u16(), reply.text().await.unwrap())
 }
 
+#[test]
+fn a_sqlite_url_names_the_file_that_it_names_in_other_programs() {
+    for url in ["sqlite:///a.db", "file:./a.db"] {
+        let project = Project::new(&format!(
+            "databases.a = {{ url = '{url}', sample_data = true }}\napps.a = {{ plugins = ['project'], database = 'a' }}"
+        ));
+        project.run(&["serve", "--stdio"]).success();
+        assert!(project.path("a.db").is_file(), "{url}");
+    }
+}
+
 #[tokio::test]
 async fn a_silent_database_takes_only_its_own_apps_with_it() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -34,7 +45,6 @@ async fn a_silent_database_takes_only_its_own_apps_with_it() {
     let server = project.serve().await;
     let mcp = server.mcp(Revision::Modern);
     mcp.call("get_task", json!({ "task_id": 1 })).await;
-    assert!(project.path("work.db").is_file());
 
     for path in ["/api/notes/SqlService/one", "/mcp/notes", "/readyz"] {
         let (status, text) = get(&server, path).await;
