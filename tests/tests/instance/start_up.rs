@@ -13,6 +13,7 @@ url = '{url}'
 [apps.project]
 plugins = ['project']
 database = 'work'
+expose = ['tools', 'compose']
 [apps.notes]
 plugins = ['sql']
 database = 'remote'
@@ -52,6 +53,8 @@ async fn a_silent_database_takes_only_its_own_apps_with_it() {
     }
     let reply = mcp.prepare("tools/call", json!({ "name": "one", "arguments": {} })).send().await.unwrap();
     assert!(reply.text().await.unwrap().contains("try again"));
+    let query = json!({ "name": "compose_query", "arguments": { "app_name": "notes", "query": "{ a }" } });
+    assert!(mcp.request("tools/call", query).await.to_string().contains("waiting for its database `remote`"));
     assert_eq!(get(&server, "/healthz").await.0, 200);
     assert!(get(&server, "/metrics").await.1.contains("toolrack_apps_waiting 1"));
 

@@ -55,7 +55,11 @@ async fn dispatch(request: &Request, apps: &Apps, name: &str, arguments: Object)
     let tool = Tool::named(name).ok_or_else(unknown)?;
     let mut arguments = Arguments::new(tool, arguments)?;
     let variables = arguments.variables()?;
-    let app = || apps.find(arguments.text("app_name")?);
+    let app = || {
+        let name = arguments.text("app_name")?;
+        let waiting = request.instance.unavailable(name);
+        waiting.map_or_else(|| apps.find(name), |error| Err(Refusal::new(ErrorType::Execution, error.message())))
+    };
     match tool {
         Tool::ListApps => Ok(discovery::list_apps(apps)),
         Tool::DescribeSchema => discovery::describe_schema(app()?),

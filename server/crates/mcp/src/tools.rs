@@ -69,6 +69,11 @@ impl McpTool {
         let withheld = || exchange.request.tool(name).map(Self::plugin);
         Self::find(&exchange.view, name).or_else(withheld).ok_or_else(|| {
             let name: String = name.chars().take(80).collect();
+            let request = &exchange.request;
+            let may_use = |app: &&str| request.only_app.is_none() && request.caller.has(&format!("{app}:read"));
+            if let Some(app) = request.instance.waiting_apps().map(|(app, _)| app).find(may_use) {
+                return format!("Unknown tool {name:?}. If it belongs to the app `{app}`, which is waiting for its database, try again shortly.");
+            }
             match toolrack_config::nearest(&name, ToolsByName::of(&exchange.view).0.keys()) {
                 Some(nearest) => format!("Unknown tool {name:?}. Did you mean {nearest:?}?"),
                 None => format!("Unknown tool {name:?}. List the tools to see what there is."),
