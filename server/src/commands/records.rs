@@ -30,6 +30,11 @@ enum Action {
         #[command(flatten)]
         page: Page,
     },
+    /// Show one request in full
+    Show {
+        /// Its id, such as ledger-refund-7
+        id: String,
+    },
     /// Approve a request. A held call runs now
     Approve {
         /// Its id, such as ledger-refund-7
@@ -47,6 +52,9 @@ enum Action {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct AuditArgs {
+    /// Only the row of this number, in full
+    #[arg(long, value_name = "N")]
+    id: Option<i64>,
     /// Only this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
@@ -88,6 +96,10 @@ pub(super) async fn approvals(ApprovalsArgs { action, format }: ApprovalsArgs, o
             return format
                 .print(&listing, |listing| describe_page(listing, |items| items.iter().map(describe).collect()));
         }
+        Action::Show { id } => {
+            let item = as_operator(setup.inspect().await?, async |request| Approvals::of(&request).get(&id).await);
+            return format.print(&item.await?, describe);
+        }
         Action::Approve { id } => (id, Verdict::Approve),
         Action::Reject { id, reason } => (id, Verdict::Reject { reason }),
     };
@@ -97,8 +109,8 @@ pub(super) async fn approvals(ApprovalsArgs { action, format }: ApprovalsArgs, o
 }
 
 pub(super) async fn audit(args: AuditArgs, options: &Options) -> Result {
-    let AuditArgs { tool, caller, outcome, since, page: Page { app, limit, cursor }, format } = args;
-    let filter = AuditFilter { app, tool, caller, outcome, since, limit, cursor };
+    let AuditArgs { id, tool, caller, outcome, since, page: Page { app, limit, cursor }, format } = args;
+    let filter = AuditFilter { app, id, tool, caller, outcome, since, limit, cursor };
     let listing =
         as_operator(Setup::load(options)?.inspect().await?, async |request| Audit::of(&request).list(filter).await)
             .await?;
@@ -131,6 +143,12 @@ fn describe(approval: &Approval) -> String {
         ("requested", Some(format!("{} by {by}", approval.created_at))),
         ("arguments", Some(approval.arguments.to_string())),
         ("facts", (!approval.facts.is_empty()).then(|| serde_json::Value::from(approval.facts.clone()).to_string())),
+        ("definition", approval.definition.as_ref().map(ToString::to_string)),
+        (
+            "changed",
+            approval.definition_changed.then(|| "its tool has another definition now, so it cannot run".into()),
+        ),
+        ("abridged", approval.abridged.then(|| format!("`toolrack approvals show {}` has all of it", approval.id))),
         ("expires", approval.expires_at.clone()),
         ("decided", decided.map(|(at, by)| format!("{at} by {by}"))),
         ("reason", approval.reason.clone()),
@@ -144,7 +162,8 @@ fn describe(approval: &Approval) -> String {
 fn describe_trail(rows: &[AuditRow]) -> String {
     let heading = ["WHEN", "WHO", "SURFACE", "APP", "TOOL", "OUTCOME", "ARGUMENTS"].map(String::from);
     let rows = rows.iter().cloned().map(|row| {
-        let what = format!("{}  {}", row.arguments, row.detail.unwrap_or_default());
+        let hint = if row.abridged { format!("  (abridged; add --id {})", row.id) } else { String::new() };
+        let what = format!("{}  {}{hint}", row.arguments, row.detail.unwrap_or_default());
         [row.at, row.caller, row.surface, row.app, row.tool, row.outcome, what]
     });
     table("", [heading].into_iter().chain(rows))

@@ -17,6 +17,7 @@ mod manual;
 mod mutation_switch;
 mod operations;
 mod probe;
+mod records;
 mod reload;
 mod rest;
 mod revocation;

@@ -3,30 +3,82 @@
 use std::sync::Arc;
 
 use toolrack_core::{ContextSpec, Error, Object, Result};
+use toolrack_db::Database;
 
 use crate::caller::Grant;
-use crate::{App, Failure, Request};
+use crate::confinement::{Confinement, Visibility};
+use crate::orphans::{self, Reach};
+use crate::{App, Failure, Request, Surface, records};
 
 /// A request's caller, as someone who may approve.
 #[derive(Clone, Copy)]
 pub(crate) struct Approver<'a>(pub(crate) &'a Request);
+
+/// The records of one app in one database, and which of them an approver may see.
+pub(crate) struct AppRecords<'a> {
+    pub(crate) name: String,
+    /// `None` if it is no longer in the config.
+    pub(crate) app: Option<&'a App>,
+    pub(crate) database_name: &'a str,
+    pub(crate) database: Database,
+    /// False if the database was never opened for writing.
+    pub(crate) has_tables: bool,
+    pub(crate) visibility: Visibility,
+}
+
+impl AppRecords<'_> {
+    /// Names them in a cursor.
+    pub(crate) fn source(&self) -> String {
+        if self.app.is_some() { self.name.clone() } else { format!("{}.{}", self.database_name, self.name) }
+    }
+}
 
 impl<'a> Approver<'a> {
     pub(crate) fn approves_for(self, app: &App) -> bool {
         self.0.caller.has(&app.approve_scope())
     }
 
-    /// The apps that the caller may approve for, writable ones first, or the one named.
-    pub(crate) fn apps(self, only: Option<&str>) -> Result<Vec<&'a Arc<App>>, Failure> {
-        let named: Vec<_> =
-            self.0.apps().filter(|app| only.is_none_or(|only| app.name.eq_ignore_ascii_case(only))).collect();
+    /// The records of each app that the caller may approve for, writable apps first, or of the one named.
+    pub(crate) async fn records(self, only: Option<&str>) -> Result<Vec<AppRecords<'a>>, Failure> {
+        let is_named = |name: &str| only.is_none_or(|only| name.eq_ignore_ascii_case(only));
+        let named: Vec<_> = self.0.apps().filter(|app| is_named(&app.name)).collect();
         let mut allowed: Vec<_> = named.iter().copied().filter(|app| self.approves_for(app)).collect();
-        allowed.sort_by_key(|app| !app.writable);
-        match only {
-            Some(name) if named.is_empty() => Err(Error::not_found(format!("There is no app `{name:.64}`.")).into()),
-            _ if allowed.is_empty() => Err(self.lacks_scope(named)),
-            _ => Ok(allowed),
+        if allowed.is_empty() && !named.is_empty() {
+            return Err(self.lacks_scope(named));
         }
+        allowed.sort_by_key(|app| !app.writable);
+        let mut found = Vec::new();
+        for app in allowed {
+            let Some(store) = &app.state.store else { continue };
+            found.push(AppRecords {
+                name: app.name.to_string(),
+                app: Some(app),
+                database_name: &store.name,
+                database: store.database.clone(),
+                has_tables: records::exist(&store.database).await?,
+                visibility: self.visibility(app)?,
+            });
+        }
+        if let Some(reach) = self.orphan_reach() {
+            for (database_name, database, name) in orphans::find(&self.0.instance, reach).await? {
+                if is_named(&name) {
+                    let visibility = Visibility::default();
+                    found.push(AppRecords { name, app: None, database_name, database, has_tables: true, visibility });
+                }
+            }
+        }
+        match only {
+            Some(name) if named.is_empty() && found.is_empty() => {
+                Err(Error::not_found(format!("There is no app `{name:.64}`.")).into())
+            }
+            _ => Ok(found),
+        }
+    }
+
+    /// No scope or context rule is left to say who may see the records of a removed app, so only the operator does.
+    pub(crate) fn orphan_reach(self) -> Option<Reach> {
+        let reach = if self.0.surface == Surface::Cli { Reach::Configured } else { Reach::Open };
+        (self.is_operator() && self.0.only_app.is_none()).then_some(reach)
     }
 
     /// The scope of any one app would do, so this names one: an app that the caller knows, if it can.
@@ -35,15 +87,25 @@ impl<'a> Approver<'a> {
         Failure::Scopes(nearest.iter().map(|app| app.approve_scope()).collect())
     }
 
-    pub(crate) fn confinement(self, app: &App) -> Result<String> {
-        Ok(app.state.context.confinement(&self.context(app, &app.confining)?))
+    pub(crate) fn visibility(self, app: &App) -> Result<Visibility> {
+        if self.is_operator() { Ok(Visibility::default()) } else { app.state.context.visibility(self.0.credentials()) }
     }
 
-    /// The operator sees everything, so no context is asked of them.
+    /// Whether the caller is confined to another value than a record was made under.
+    pub(crate) fn is_confined_apart(self, app: &App, record: &Confinement) -> bool {
+        !self.is_operator() && app.state.context.confinement(&[], self.0.credentials()).contradicts(record)
+    }
+
+    /// The values that a plugin's inbox is given. The operator sees everything, so none is asked of them.
     pub(crate) fn context(self, app: &App, wanted: &[ContextSpec]) -> Result<Object> {
-        match self.0.caller.grant {
-            Grant::Operator => Ok(Object::new()),
-            _ => app.state.context.resolve(wanted, self.0.credentials()),
+        if self.is_operator() {
+            Ok(Object::new())
+        } else {
+            app.state.context.resolve_for_approver(wanted, self.0.credentials())
         }
+    }
+
+    fn is_operator(self) -> bool {
+        self.0.caller.grant == Grant::Operator
     }
 }

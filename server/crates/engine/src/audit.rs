@@ -5,8 +5,8 @@ use serde::Deserialize;
 use toolrack_core::{Error, Result};
 
 use crate::approver::Approver;
+use crate::records::Pager;
 use crate::records::audit::{self, Selection};
-use crate::records::{self, Pager};
 use crate::{AuditRow, Failure, Listing, Request};
 
 const OUTCOMES: [&str; 6] = ["ok", "failed", "unknown", "held", "approved", "rejected"];
@@ -22,6 +22,8 @@ pub struct Audit<'a> {
 pub struct AuditFilter {
     /// One app.
     pub app: Option<String>,
+    /// The row of this number, which is then not abridged.
+    pub id: Option<i64>,
     /// One tool.
     pub tool: Option<String>,
     /// One caller.
@@ -44,27 +46,32 @@ impl<'a> Audit<'a> {
 
     /// One page of it, newest first.
     pub async fn list(self, filter: AuditFilter) -> Result<Listing<AuditRow>, Failure> {
-        self.page(filter).await.map_err(|failure| self.request.conceal(failure))
+        self.request.on_behalf().scope(self.page(filter)).await.map_err(|failure| self.request.conceal(failure))
     }
 
     async fn page(&self, filter: AuditFilter) -> Result<Listing<AuditRow>, Failure> {
-        let approver = Approver(self.request);
-        let apps = approver.apps(filter.app.as_deref())?;
+        let apps = Approver(self.request).records(filter.app.as_deref()).await?;
         let since = &filter.since.as_deref().map(timestamp).transpose()?.unwrap_or_default();
         let [tool, caller, outcome] = &[filter.tool, filter.caller, filter.outcome].map(Option::unwrap_or_default);
         if !outcome.is_empty() && !OUTCOMES.contains(&outcome.as_str()) {
             return Err(Error::invalid(format!("`outcome` must be one of {}.", OUTCOMES.join(", "))).into());
         }
         let mut pager = Pager::new(filter.limit, filter.cursor.as_deref())?;
-        for app in apps {
-            let Some(store) = &app.state.store else { continue };
-            if records::exist(&store.database).await? {
-                let confinement = &approver.confinement(app)?;
-                let selection = Selection { app: &app.name, confinement, tool, caller, outcome, since };
-                let rows =
-                    audit::list(&store.database.reader(), selection, pager.up_to(&app.name), pager.to_fetch()).await?;
-                pager.add(&app.name, rows.into_iter().map(|row| (row.id, row.at.clone(), row)));
+        for records in &apps {
+            if !records.has_tables {
+                continue;
             }
+            let (source, database) = (records.source(), &records.database);
+            let ids = filter.id.unwrap_or(i64::MIN)..=filter.id.unwrap_or(i64::MAX).min(pager.up_to(&source));
+            let selection =
+                Selection { app: &records.name, visibility: &records.visibility, ids, tool, caller, outcome, since };
+            let rows = audit::list(&database.reader(), selection, pager.to_fetch()).await?;
+            pager.add(&source, rows.into_iter().map(|row| (row.id, row.at.clone(), (database, row))));
+        }
+        while let Some((database, row)) = pager.next_row() {
+            let Some(row) = row.load(&database.reader()).await? else { continue };
+            let bytes = row.bytes;
+            pager.push(if filter.id.is_some() { row } else { row.abridge() }, bytes)?;
         }
         Ok(pager.finish())
     }

@@ -1,6 +1,6 @@
 //! Finds the values of `FromContext` parameters: in claims, in headers, or by an app's extractor.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use http::HeaderMap;
 use indexmap::IndexMap;
@@ -11,8 +11,8 @@ use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
 
 use crate::Caller;
 use crate::arguments::Shape;
+use crate::confinement::{ALL, Confinement, Visibility};
 use crate::guard::caught;
-use crate::records::canonical;
 
 /// What a request's context values are found in.
 #[derive(Clone, Copy)]
@@ -27,18 +27,20 @@ pub(crate) struct ContextRules {
     extractor: Option<&'static ContextExtractor>,
     /// For each name, every type that the app's methods read it as.
     shapes: HashMap<String, Vec<Shape>>,
-    confining: Vec<String>,
+    confining: BTreeSet<String>,
 }
 
 impl ContextRules {
     pub(crate) fn new<'a>(config: &config::App, specs: impl Iterator<Item = &'a Spec>) -> Self {
-        let (mut shapes, mut confining) = (HashMap::<_, Vec<Shape>>::new(), Vec::new());
+        let (mut shapes, mut confining) = (HashMap::<_, Vec<Shape>>::new(), BTreeSet::new());
         for context in specs.flat_map(|spec| &spec.context) {
             let shapes = shapes.entry(context.name.clone()).or_default();
             if !shapes.iter().any(|shape| shape.is_for(&context.schema)) {
                 shapes.push(Shape::exact(context.schema.clone()));
             }
-            confining.extend(confines(context).then(|| context.name.clone()));
+            if confines(context) && config.context.get(&context.name).is_none_or(|rule| rule.confines) {
+                confining.insert(context.name.clone());
+            }
         }
         let extractor = CONTEXT_EXTRACTORS.iter().find(|known| Some(known.name) == config.context_extractor.as_deref());
         Self { listed: config.context.clone(), extractor, shapes, confining }
@@ -51,15 +53,9 @@ impl ContextRules {
         if wanted.is_empty() {
             return Ok(values);
         }
-        let extracted = self.extractor.map(|extractor| extract(extractor, credentials)).transpose()?;
+        let extracted = self.extract(credentials)?;
         for context @ ContextSpec { name, schema, .. } in wanted {
-            let value = match (&extracted, self.listed.get(name).map(|rule| rule.source(name))) {
-                (Some(extracted), _) => extracted.get(name).cloned(),
-                (None, Some(ContextSource::Header(header))) => header_value(header, credentials)?,
-                (None, Some(ContextSource::Claim(claim))) => credentials.caller.claims.get(claim).cloned(),
-                (None, None) => credentials.caller.claims.get(name).cloned(),
-            };
-            let Some(mut value) = value else {
+            let Some(mut value) = self.find(name, extracted.as_ref(), credentials)? else {
                 if self.requires(context) {
                     return Err(self.refusal(name, "is missing"));
                 }
@@ -88,11 +84,89 @@ impl ContextRules {
         context.required || self.listed.contains_key(&context.name)
     }
 
-    /// What a caller with these values is confined to, as the records keep it; empty if nothing.
-    pub(crate) fn confinement(&self, values: &Object) -> String {
-        let confining = values.iter().filter(|(name, value)| self.confining.contains(name) && *value != "*");
-        let confining: Object = confining.map(|(name, value)| (name.clone(), value.clone())).collect();
-        if confining.is_empty() { String::new() } else { canonical(confining.into()) }
+    /// What the caller of a tool that reads `wanted` is confined to. The values that the tool does not
+    /// read count too, since its arguments are still one tenant's.
+    pub(crate) fn confinement(&self, wanted: &[ContextSpec], credentials: Credentials<'_>) -> Confinement {
+        let mut confinement = Confinement::default();
+        if self.confining.is_empty() {
+            return confinement;
+        }
+        let extracted = self.extract(credentials);
+        for name in &self.confining {
+            let value = match extracted.as_ref().map(|extracted| self.find(name, extracted.as_ref(), credentials)) {
+                Ok(Ok(Some(value))) => value,
+                Ok(Ok(None)) if wanted.iter().all(|context| context.name != *name) => Value::Null,
+                _ => ALL.into(),
+            };
+            confinement.add(name, value);
+        }
+        confinement
+    }
+
+    /// Completes a stored confinement from the context of its call, for names that did not confine then.
+    pub(crate) fn complete(&self, mut confinement: Confinement, context: &Object) -> Confinement {
+        for (name, value) in context.iter().filter(|(name, _)| self.confining.contains(*name)) {
+            confinement.add(name, value.clone());
+        }
+        confinement
+    }
+
+    /// Which records an approver may see. One without a value sees all, unless the config lists it.
+    pub(crate) fn visibility(&self, credentials: Credentials<'_>) -> Result<Visibility> {
+        let mut visibility = Visibility::default();
+        let extracted = if self.confining.is_empty() { None } else { self.extract(credentials)? };
+        for name in &self.confining {
+            match self.find(name, extracted.as_ref(), credentials)? {
+                Some(Value::Null) => return Err(self.refusal(name, "has the wrong type or form")),
+                Some(value) => visibility.own.add(name, value),
+                None if self.listed.contains_key(name) => return Err(self.refusal(name, "is missing")),
+                None => {}
+            }
+        }
+        let is_identifier = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphabetic())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        };
+        for (name, value) in &credentials.caller.claims {
+            if is_identifier(name) && !self.shapes.contains_key(name) {
+                visibility.unread_claims.add(name, value.clone());
+            }
+        }
+        Ok(visibility)
+    }
+
+    /// As [`resolve`](Self::resolve), but an approver who is not confined by a name needs no value of its type.
+    pub(crate) fn resolve_for_approver(&self, wanted: &[ContextSpec], credentials: Credentials<'_>) -> Result<Object> {
+        let mut values = Object::new();
+        for context in wanted {
+            match self.resolve(std::slice::from_ref(context), credentials) {
+                Ok(value) => values.extend(value),
+                Err(_)
+                    if self.confining.contains(&context.name)
+                        && !self.visibility(credentials)?.own.restricts(&context.name) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(values)
+    }
+
+    fn extract(&self, credentials: Credentials<'_>) -> Result<Option<Object>> {
+        let Credentials { caller, headers } = credentials;
+        let run = |extractor: &ContextExtractor| {
+            let request = ContextRequest { caller: &caller.id.to_string(), claims: &caller.claims, headers };
+            caught(|| (extractor.extract)(&request))
+        };
+        self.extractor.map(run).transpose()
+    }
+
+    /// A value as its source has it.
+    fn find(&self, name: &str, extracted: Option<&Object>, credentials: Credentials<'_>) -> Result<Option<Value>> {
+        Ok(match (extracted, self.listed.get(name).map(|rule| rule.source(name))) {
+            (Some(extracted), _) => extracted.get(name).cloned(),
+            (None, Some(ContextSource::Header(header))) => header_value(header, credentials)?,
+            (None, Some(ContextSource::Claim(claim))) => credentials.caller.claims.get(claim).cloned(),
+            (None, None) => credentials.caller.claims.get(name).cloned(),
+        })
     }
 
     fn advice(&self, name: &str) -> String {
@@ -107,7 +181,7 @@ impl ContextRules {
 }
 
 /// A type may also say so in its schema, with `x-confines`, and to ignore that would be a leak.
-pub(crate) fn confines(context: &ContextSpec) -> bool {
+fn confines(context: &ContextSpec) -> bool {
     fn is_marked(schema: &Value) -> bool {
         match schema {
             Value::Object(keywords) => schema["x-confines"] == true || keywords.values().any(is_marked),
@@ -116,15 +190,6 @@ pub(crate) fn confines(context: &ContextSpec) -> bool {
         }
     }
     context.confines || is_marked(&context.schema)
-}
-
-fn extract(extractor: &ContextExtractor, credentials: Credentials<'_>) -> Result<Object> {
-    let request = ContextRequest {
-        caller: &credentials.caller.id.to_string(),
-        claims: &credentials.caller.claims,
-        headers: credentials.headers,
-    };
-    caught(|| (extractor.extract)(&request))
 }
 
 /// A proxy that appends its header to the client's would otherwise leave the choice to the client.

@@ -17,6 +17,7 @@ use toolrack_core::{CallId, Error, Result};
 pub use self::reload::{UnappliedConfig, UnappliedReason};
 use crate::metrics::Metrics;
 use crate::plan::Goal;
+use crate::quota::Quotas;
 use crate::request::traceparent;
 use crate::{Factories, Instance, Plan, upkeep};
 
@@ -41,6 +42,7 @@ pub(crate) struct Shared {
     pub(crate) metrics: Metrics,
     /// The calls in flight.
     pub(crate) calls: TaskTracker,
+    pub(crate) quotas: Quotas,
 }
 
 /// How to build each instance.
@@ -65,7 +67,7 @@ impl Default for Options {
 impl Rack {
     /// Builds the plugins, opens and migrates the databases, and starts their upkeep.
     pub async fn start(draft: Draft, factories: &Factories, options: Options) -> Result<Self, Problems> {
-        let shared = Arc::new(Shared { metrics: Metrics::new(), calls: TaskTracker::new() });
+        let shared = Arc::new(Shared { metrics: Metrics::new(), calls: TaskTracker::new(), quotas: Quotas::default() });
         let instance = Plan::new(draft, factories)?.open(Goal::Start, options, shared).await?;
         let current = Arc::new(ArcSwap::from_pointee(instance));
         let changes = watch::Sender::new(());

@@ -6,8 +6,10 @@ use http::HeaderMap;
 use tokio_util::sync::CancellationToken;
 use toolrack_core::server::Client;
 use toolrack_core::{CallId, Error, Object};
+use toolrack_db::OnBehalfOf;
 
 use crate::context::Credentials;
+use crate::quota::Permit;
 use crate::records::audit::Actor;
 use crate::{App, Caller, Failure, Instance, Reservation, Surface, ToolEntry, View};
 
@@ -77,6 +79,21 @@ impl Request {
 
     pub(crate) fn actor(&self) -> Actor<'_> {
         Actor { request_id: self.id, caller: &self.caller.id, surface: self.surface }
+    }
+
+    /// Whose share of a database's connections its statements take.
+    pub(crate) fn on_behalf(&self) -> OnBehalfOf {
+        OnBehalfOf::caller(&self.caller.id)
+    }
+
+    pub(crate) fn take_permit(&self) -> Result<Permit, Error> {
+        let shared = &self.instance.shared;
+        shared.quotas.permit(&shared.calls, &self.caller.id)
+    }
+
+    /// Whether the caller has room in the records for a value of this size. If so, it is counted.
+    pub(crate) fn may_store(&self, bytes: usize) -> bool {
+        self.instance.shared.quotas.may_store(&self.caller.id, bytes)
     }
 
     /// Counts calls against the caller's rate limit.

@@ -9,8 +9,7 @@ use crate::App;
 use crate::catalogue::InboxEntry;
 use crate::records::held::Held;
 use crate::records::participants::Participants;
-use crate::records::{ApprovalId, HELD_CALLS};
-use crate::store::Store;
+use crate::records::{ApprovalId, HELD_CALLS, abridge, abridged_text};
 
 /// A held call, or an item of a plugin's inbox.
 #[derive(Clone, Debug, Serialize)]
@@ -50,14 +49,23 @@ pub struct Approval {
     /// How an approved call failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// What a pending call's tool was defined to do when the call was held. Only approvers see it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Value>,
+    /// Whether the tool has been defined otherwise since, so that the call cannot be approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub definition_changed: bool,
+    /// Whether a listing has shortened it. Ask for it by id to get it whole.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub abridged: bool,
 }
 
 impl Approval {
-    pub(super) fn of_call(store: &Store, call: Held) -> Self {
-        let status = call.status();
+    pub(super) fn of_call(database: &str, call: Held) -> Self {
+        let (status, facts) = (call.status(), call.context().unwrap_or_default());
         let (reason, error) = if status == Status::Rejected { (call.note, None) } else { (None, call.note) };
         Self {
-            id: ApprovalId { database: &store.name, source: HELD_CALLS, number: call.id }.to_string(),
+            id: ApprovalId { database, source: HELD_CALLS, number: call.id }.to_string(),
             app: call.app,
             tool: call.tool,
             status,
@@ -66,17 +74,43 @@ impl Approval {
             created_at: call.created_at,
             expires_at: (status == Status::Pending).then_some(call.expires_at),
             arguments: call.arguments,
-            facts: serde_json::from_str(&call.context).unwrap_or_default(),
+            facts,
             decided_at: call.decided_at,
             decided_by: call.decided_by,
             reason,
             result: (status == Status::Approved && error.is_none()).then_some(call.result),
             error,
+            definition: None,
+            definition_changed: false,
+            abridged: false,
         }
     }
 
+    /// A held call with its definition. `app` is `None` if it is no longer in the config.
+    pub(super) fn of_call_for_approver(database: &str, app: Option<&App>, call: Held) -> Self {
+        let Some(stored) = call.stored_call().ok().filter(|_| call.status() == Status::Pending) else {
+            return Self::of_call(database, call);
+        };
+        let tool = app.and_then(|app| app.mutation(&stored.service, &call.tool));
+        let (definition, definition_changed) = match stored.definition {
+            Some(held) => (held.shown, tool.is_some_and(|tool| tool.definition_digest() != held.digest)),
+            None => (tool.and_then(|tool| tool.spec.definition.clone()), false),
+        };
+        Self { definition, definition_changed, ..Self::of_call(database, call) }
+    }
+
+    /// Shortens it for a listing.
+    pub(super) fn abridge(mut self) -> Self {
+        let mut facts = Value::Object(std::mem::take(&mut self.facts));
+        let values = [Some(&mut self.arguments), Some(&mut facts), self.result.as_mut(), self.definition.as_mut()];
+        let values_cut = values.into_iter().flatten().map(abridge).filter(|was_cut| *was_cut).count();
+        let error = self.error.as_deref().map(abridged_text);
+        let abridged = values_cut > 0 || error != self.error;
+        Self { facts: serde_json::from_value(facts).unwrap_or_default(), error, abridged, ..self }
+    }
+
     pub(super) fn of_item(
-        store: &Store,
+        database: &str,
         app: &App,
         inbox: &InboxEntry,
         item: Item,
@@ -84,7 +118,7 @@ impl Approval {
     ) -> Self {
         let mut requesters = participants.requesters.into_iter();
         Self {
-            id: ApprovalId { database: &store.name, source: &inbox.spec.name, number: item.id }.to_string(),
+            id: ApprovalId { database, source: &inbox.spec.name, number: item.id }.to_string(),
             app: app.name.to_string(),
             tool: inbox.spec.tool.clone(),
             status: item.status,
@@ -99,6 +133,9 @@ impl Approval {
             reason: participants.reason,
             result: None,
             error: None,
+            definition: None,
+            definition_changed: false,
+            abridged: false,
         }
     }
 }

@@ -1,20 +1,19 @@
 //! Approving and rejecting. A decision holds its item's lock, so of many at once only one counts.
 
-use std::sync::Arc;
-
 use toolrack_core::db::Tx;
 use toolrack_core::inbox::{Decision, Status, Verdict};
 use toolrack_core::{Error, ErrorKind, Json, Kind, Result};
-use toolrack_db::Transaction;
+use toolrack_db::{Database, Transaction};
 
 use super::{Approval, Approvals, unknown};
-use crate::guard::guarded;
+use crate::confinement::Confinement;
+use crate::orphans::{self, Reach};
 use crate::pipeline::admission::{Candidate, Origin, Stage, admit};
 use crate::pipeline::mutation::Mutation;
 use crate::pipeline::outside;
 use crate::records::audit::Entry;
 use crate::records::held::{self, Held};
-use crate::records::{ApprovalId, HELD_CALLS, now, participants};
+use crate::records::{ApprovalId, HELD_CALLS, abridged_json, now, participants};
 use crate::store::Store;
 use crate::{App, Failure, Request, Surface};
 
@@ -41,9 +40,13 @@ impl Approvals<'_> {
                 Error::forbidden("A person decides, in the console, the HTTP inbox or on the command line.").into()
             );
         }
-        self.approver().apps(None).map_err(|failure| {
-            self.locate(id).map_or(failure, |(store, _)| self.approver().lacks_scope(self.apps_on(store)))
-        })?;
+        let (approver, parsed) = (self.approver(), ApprovalId::parse(id));
+        if !self.request.apps().any(|app| approver.approves_for(app)) {
+            return Err(match parsed.and_then(|id| self.store(id).ok()) {
+                Some(store) => approver.lacks_scope(self.apps_on(store)),
+                None => approver.lacks_scope(self.request.apps()),
+            });
+        }
         if let Verdict::Reject { reason } = verdict
             && (reason.trim().is_empty() || reason.chars().count() > LONGEST_REASON)
         {
@@ -51,18 +54,13 @@ impl Approvals<'_> {
                 Error::invalid(format!("A rejection needs a `reason` of 1 to {LONGEST_REASON} characters.")).into()
             );
         }
-        let (store, parsed) = self.locate(id)?;
-        if !store.database.is_writable() {
-            return Err(writes_are_off().into());
+        let id = parsed.ok_or_else(|| unknown(id))?;
+        let deciding = Deciding { request: self.request, approvals: self, id, verdict };
+        if let Some((database, _)) = self.orphaned_call(id).await? {
+            return Ok(deciding.orphaned_call(database).await?);
         }
-        let transaction = store.database.begin().await?;
-        transaction.tx().lock(&parsed.lock_key()).await?;
-        let deciding = Deciding { request: self.request, approvals: self, store, id: parsed, verdict };
-        Ok(if parsed.source == HELD_CALLS {
-            deciding.held_call(transaction).await?
-        } else {
-            deciding.item(transaction).await?
-        })
+        let store = self.store(id)?;
+        Ok(if id.source == HELD_CALLS { deciding.held_call(store).await? } else { deciding.item(store).await? })
     }
 }
 
@@ -70,63 +68,57 @@ impl Approvals<'_> {
 struct Deciding<'a> {
     request: &'a Request,
     approvals: Approvals<'a>,
-    store: &'a Store,
     id: ApprovalId<'a>,
     verdict: &'a Verdict,
 }
 
-impl Deciding<'_> {
-    async fn item(&self, transaction: Transaction) -> Result<Approval> {
-        let (request, tx, number) = (self.request, transaction.tx(), self.id.number);
-        let allowed = self
+impl<'a> Deciding<'a> {
+    async fn item(&self, store: &'a Store) -> Result<Approval> {
+        let (transaction, number) = (self.begin(&store.database).await?, self.id.number);
+        let (tx, caller) = (transaction.tx(), &self.request.caller.id);
+        let inbox = self
             .approvals
-            .inboxes(self.store, self.id.source)
+            .inboxes(store, self.id.source)
             .into_iter()
-            .filter(|(app, _)| request.caller.has(&app.approve_scope()));
-        let (app, inbox) = allowed.min_by_key(|(app, _)| !app.writable).ok_or_else(|| self.unknown())?;
-        let item = self.approvals.find_item(app, inbox, &tx, number).await?.ok_or_else(|| self.unknown())?;
-        self.check(app, item.status, &participants::find(&tx, self.id.source, number).await?.requesters)?;
+            .find(|inbox| self.approvals.may_approve(inbox.app));
+        let inbox = inbox.ok_or_else(|| self.unknown())?;
+        let (item, before) = inbox.find(&tx, number).await?.ok_or_else(|| self.unknown())?;
+        self.check(inbox.app.writable, item.status, &before.requesters)?;
 
-        let decision =
-            Decision { id: number, verdict: self.verdict.clone(), by: request.caller.id.to_string(), at: now() };
-        let call = self.approvals.inbox_call(app, inbox, &tx, Some(&tx))?;
-        guarded(request.instance.timeout(), async { inbox.handler.decide(call, decision).await }).await?;
+        inbox
+            .decide(&tx, Decision { id: number, verdict: self.verdict.clone(), by: caller.to_string(), at: now() })
+            .await?;
         if let Verdict::Reject { reason } = self.verdict {
-            participants::add_rejecter(&tx, self.id.source, number, &request.caller.id.to_string(), reason).await?;
+            participants::add_rejecter(&tx, self.id.source, number, caller, reason).await?;
         }
-        let arguments = serde_json::to_string(&item.arguments)?;
-        self.audit(&tx, app, &inbox.spec.tool, arguments, self.approvals.approver().confinement(app)?).await?;
+        let own = inbox.app.state.context.confinement(&inbox.entry.context, self.request.credentials());
+        let (arguments, confinement) =
+            (abridged_json(item.arguments.clone().into()), before.confinement.clone().or(own));
+        self.audit(&tx, &inbox.app.name, &inbox.entry.spec.tool, arguments, &confinement).await?;
 
         // Read before the commit: once that succeeds, nothing may fail.
-        let decided = self.approvals.find_item(app, inbox, &tx, number).await?.unwrap_or(item);
-        let participants = participants::find(&tx, self.id.source, number).await?;
+        let (decided, participants) = inbox.find(&tx, number).await?.unwrap_or((item, before));
         transaction.commit().await?;
-        Ok(Approval::of_item(self.store, app, inbox, decided, participants))
+        Ok(inbox.approval(decided, participants))
     }
 
-    async fn held_call(&self, transaction: Transaction) -> Result<Approval> {
+    async fn held_call(&self, store: &Store) -> Result<Approval> {
+        let transaction = self.begin(&store.database).await?;
         let tx = transaction.tx();
-        let (app, call) = self.pending_call(&tx).await?;
+        let (app, call) = self.pending_call(store, &tx).await?;
+        let confinement = app.state.context.complete(call.confinement(), &call.context()?);
         if let Verdict::Reject { reason } = self.verdict {
-            self.close(&tx, app, &call, Status::Rejected, None, Some(reason)).await?;
+            self.close(&tx, &call, &confinement, Status::Rejected, Some(reason)).await?;
             return self.commit(transaction).await;
         }
-        let mutation = self.revive(app, &call)?;
+        let mutation = self.readmit(app, &call, confinement)?;
         if mutation.tool.spec.kind == Kind::OutsideMutation {
-            return self.act_outside(transaction, app, &call, &mutation).await;
+            return self.act_outside(transaction, &call, &mutation).await;
         }
-        self.audit(&tx, app, &call.tool, call.arguments.to_string(), call.confinement.clone()).await?;
+        self.audit_call(&tx, &call, &mutation.confinement).await?;
         let error = match mutation.execute(&tx, None).await {
             Ok(value) => {
-                held::close(
-                    &tx,
-                    call.id,
-                    Status::Approved,
-                    &self.request.caller.id.to_string(),
-                    Some(value.get()),
-                    None,
-                )
-                .await?;
+                held::close(&tx, call.id, Status::Approved, &self.request.caller.id, Some(value.get()), None).await?;
                 return self.commit(transaction).await;
             }
             // Nothing was done and a later try may work, so it stays pending.
@@ -134,27 +126,41 @@ impl Deciding<'_> {
             Err(error) => self.request.conceal(error).to_string(),
         };
         drop(transaction);
-        let transaction = self.store.database.begin().await?;
+        let transaction = self.begin(&store.database).await?;
         let tx = transaction.tx();
-        tx.lock(&self.id.lock_key()).await?;
-        self.pending_call(&tx).await?;
-        self.close(&tx, app, &call, Status::Failed, None, Some(&error)).await?;
+        self.pending_call(store, &tx).await?;
+        self.close(&tx, &call, &mutation.confinement, Status::Failed, Some(&error)).await?;
         mutation.audit_entry("failed", Some(&error)).write(&tx).await?;
         transaction.commit().await?;
         Err(self.approved_but_failed(&error))
     }
 
+    /// A call whose app is no longer in the config can only be rejected.
+    async fn orphaned_call(&self, mut database: Database) -> Result<Approval> {
+        let Verdict::Reject { reason } = self.verdict else {
+            return Err(self.cannot_run("its app is no longer in the config"));
+        };
+        let instance = &self.request.instance;
+        let writes_are_on = instance.apps().iter().any(|app| app.writable);
+        if writes_are_on
+            && !database.is_writable()
+            && self.approvals.approver().orphan_reach() == Some(Reach::Configured)
+        {
+            database = orphans::open(instance, self.id.database, true).await?;
+        }
+        let transaction = self.begin(&database).await?;
+        let tx = transaction.tx();
+        let call = held::find(&tx, self.id.number).await?.ok_or_else(|| self.unknown())?;
+        self.check(writes_are_on, call.status(), &[])?;
+        self.close(&tx, &call, &call.confinement(), Status::Rejected, Some(reason)).await?;
+        self.commit(transaction).await
+    }
+
     /// The approval is on disk before the call starts, so that a crash cannot lead to a second run.
-    async fn act_outside(
-        &self,
-        transaction: Transaction,
-        app: &App,
-        call: &Held,
-        mutation: &Mutation,
-    ) -> Result<Approval> {
+    async fn act_outside(&self, transaction: Transaction, call: &Held, mutation: &Mutation) -> Result<Approval> {
         let tx = transaction.tx();
         let so_far = "It has started, and no outcome is on record yet.";
-        self.close(&tx, app, call, Status::Approved, None, Some(so_far)).await?;
+        self.close(&tx, call, &mutation.confinement, Status::Approved, Some(so_far)).await?;
         let audit_row = outside::record_intent(mutation, &tx).await?;
         let approval = self.commit(transaction).await?;
         let outcome = outside::act(mutation, None).await;
@@ -172,47 +178,57 @@ impl Deciding<'_> {
             Err(error) if error.kind() == ErrorKind::OutcomeUnknown => (Status::Approved, None, Some(error.message())),
             Err(error) => (Status::Failed, None, Some(error.message())),
         };
-        held::close(&tx, self.id.number, status, &self.request.caller.id.to_string(), result, note).await
+        held::close(&tx, self.id.number, status, &self.request.caller.id, result, note).await
     }
 
-    async fn pending_call(&self, tx: &Tx) -> Result<(&Arc<App>, Held)> {
+    /// A transaction that holds the item's lock.
+    async fn begin(&self, database: &Database) -> Result<Transaction> {
+        if !database.is_writable() {
+            return Err(writes_are_off());
+        }
+        let transaction = database.begin().await?;
+        transaction.tx().lock(&self.id.lock_key()).await?;
+        Ok(transaction)
+    }
+
+    async fn pending_call(&self, store: &Store, tx: &Tx) -> Result<(&'a App, Held)> {
         let call = held::find(tx, self.id.number).await?.ok_or_else(|| self.unknown())?;
-        let app = self.approvals.may_decide(self.store, &call).ok_or_else(|| self.unknown())?;
-        self.check(app, call.status(), std::slice::from_ref(&call.caller))?;
+        let app = self.approvals.may_decide(store, tx, &call).await?.ok_or_else(|| self.unknown())?;
+        self.check(app.writable, call.status(), std::slice::from_ref(&call.caller))?;
         Ok((app, call))
     }
 
-    /// The held call as its requester would make it now, if they still may.
-    fn revive(&self, app: &App, call: &Held) -> Result<Mutation> {
-        let refuse = |why: &str| {
-            Error::conflict(format!("{} cannot run: {why}. Reject it, or restore that and approve again.", self.id))
-        };
-        let stored = call.stored_call()?;
-        let tool = app.tools.iter().find(|tool| tool.spec.service == stored.service && tool.spec.name == call.tool);
-        let tool = tool
-            .filter(|tool| tool.spec.kind.writes())
-            .ok_or_else(|| refuse("the config no longer offers its tool"))?;
-        let instance = &self.request.instance;
+    /// The held call as its requester would make it now, if they still may and it still means the same.
+    fn readmit(&self, app: &App, call: &Held, confinement: Confinement) -> Result<Mutation> {
+        let (stored, instance) = (call.stored_call()?, &self.request.instance);
+        let tool = app.mutation(&stored.service, &call.tool);
+        let tool = tool.ok_or_else(|| self.cannot_run("the config no longer offers its tool"))?;
+        if stored.definition.is_some_and(|held| held.digest != tool.definition_digest()) {
+            return Err(self.cannot_run("the definition of its tool has changed since it was held"));
+        }
         let lacks_access = "its requester no longer has the credential, scopes or claims";
         let caller = stored.caller.read(instance.issuer());
         let caller = caller.and_then(|then| instance.recognize(&then).filter(|now| now.claims == then.claims));
-        let caller = caller.ok_or_else(|| refuse(lacks_access))?;
-        let request = Request { id: self.request.id, ..Request::new(instance.clone(), caller, self.request.surface) };
+        let caller = caller.ok_or_else(|| self.cannot_run(lacks_access))?;
+        // Its result goes to the approver, so it takes their part of the bytes in flight.
+        let (id, reservation) = (self.request.id, self.request.reservation.clone());
+        let request = Request { id, reservation, ..Request::new(instance.clone(), caller, self.request.surface) };
         let mut candidate = Candidate::of_tool(tool, stored.arguments);
-        candidate.context = serde_json::from_str(&call.context)?;
+        candidate.context = call.context()?;
         admit(&request, Origin::Approval, std::slice::from_mut(&mut candidate)).map_err(|refusal| {
-            match refusal.stage {
-                Stage::Scopes | Stage::RateLimit => refuse(lacks_access),
-                Stage::Context => refuse("the config now requires a context value that it was made without"),
-                Stage::Arguments | Stage::HandlerCheck => refuse("its tool no longer takes these arguments"),
-            }
+            self.request.conceal(refusal.failure);
+            self.cannot_run(match refusal.stage {
+                Stage::Scopes | Stage::RateLimit => lacks_access,
+                Stage::Context => "the config now requires a context value that it was made without",
+                Stage::Arguments | Stage::HandlerCheck => "its tool no longer takes these arguments",
+            })
         })?;
         let Candidate { arguments, context, .. } = candidate;
-        Ok(Mutation { request, tool: tool.clone(), arguments, context, idempotency_key: None })
+        Ok(Mutation { request, tool: tool.clone(), arguments, context, confinement, idempotency_key: None })
     }
 
-    fn check(&self, app: &App, status: Status, requesters: &[String]) -> Result<()> {
-        if !app.writable {
+    fn check(&self, writable: bool, status: Status, requesters: &[String]) -> Result<()> {
+        if !writable {
             return Err(writes_are_off());
         }
         if requesters.contains(&self.request.caller.id.to_string()) {
@@ -227,40 +243,33 @@ impl Deciding<'_> {
         Err(Error::conflict(format!("{} {state}.", self.id)))
     }
 
-    async fn close(
-        &self,
-        tx: &Tx,
-        app: &App,
-        call: &Held,
-        status: Status,
-        result: Option<&str>,
-        note: Option<&str>,
-    ) -> Result<()> {
-        held::close(tx, call.id, status, &self.request.caller.id.to_string(), result, note).await?;
-        self.audit(tx, app, &call.tool, call.arguments.to_string(), call.confinement.clone()).await
+    async fn close(&self, tx: &Tx, call: &Held, under: &Confinement, status: Status, note: Option<&str>) -> Result<()> {
+        held::close(tx, call.id, status, &self.request.caller.id, None, note).await?;
+        self.audit_call(tx, call, under).await
     }
 
     async fn commit(&self, transaction: Transaction) -> Result<Approval> {
         let call = held::find(&transaction.tx(), self.id.number).await?.ok_or_else(|| self.unknown())?;
         transaction.commit().await?;
-        Ok(Approval::of_call(self.store, call))
+        Ok(Approval::of_call(self.id.database, call))
     }
 
-    async fn audit(&self, tx: &Tx, app: &App, tool: &str, arguments: String, confinement: String) -> Result<()> {
+    async fn audit_call(&self, tx: &Tx, call: &Held, confinement: &Confinement) -> Result<()> {
+        self.audit(tx, &call.app, &call.tool, abridged_json(call.arguments.clone()), confinement).await
+    }
+
+    async fn audit(&self, tx: &Tx, app: &str, tool: &str, arguments: String, confinement: &Confinement) -> Result<()> {
         let (outcome, detail) = match self.verdict {
             Verdict::Approve => ("approved", self.id.to_string()),
             Verdict::Reject { reason } => ("rejected", format!("{}: {reason}", self.id)),
         };
-        let entry = Entry {
-            actor: self.request.actor(),
-            app: &app.name,
-            tool,
-            arguments,
-            confinement,
-            outcome,
-            detail: Some(&detail),
-        };
+        let entry =
+            Entry { actor: self.request.actor(), app, tool, arguments, confinement, outcome, detail: Some(&detail) };
         entry.write(tx).await.map(drop)
+    }
+
+    fn cannot_run(&self, why: &str) -> Error {
+        Error::conflict(format!("{} cannot run: {why}. Reject it, or restore that and approve again.", self.id))
     }
 
     fn approved_but_failed(&self, error: &str) -> Error {

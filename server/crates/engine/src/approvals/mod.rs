@@ -2,26 +2,26 @@
 
 mod approval;
 mod decide;
+mod items;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use toolrack_core::db::{Db, Tx};
-use toolrack_core::inbox::{Filter, Item, Status};
-use toolrack_core::server::CallParts;
-use toolrack_core::{Call, Error, Result};
+use toolrack_core::db::Db;
+use toolrack_core::inbox::{Filter, Status};
+use toolrack_core::{Error, Result};
+use toolrack_db::Database;
 
 pub use approval::Approval;
+use items::PluginInbox;
 
-use crate::approver::Approver;
-use crate::catalogue::InboxEntry;
-use crate::guard::guarded;
-use crate::records::held::Held;
-use crate::records::participants::Participants;
-use crate::records::{self, ApprovalId, HELD_CALLS, Pager, held, participants};
+use crate::approver::{AppRecords, Approver};
+use crate::json::canonical;
+use crate::records::held::{self, Held};
+use crate::records::{self, ApprovalId, HELD_CALLS, Pager};
 use crate::store::Store;
-use crate::{App, Failure, Listing, Request};
+use crate::{App, Failure, Listing, Request, orphans};
 
 /// Which approvals to list.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,6 +35,12 @@ pub struct ApprovalFilter {
     pub limit: Option<u32>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
+}
+
+/// What a listing has of an item before it is known to be on the page.
+enum Row<'a> {
+    Call(&'a AppRecords<'a>, Held),
+    Item(Approval),
 }
 
 /// The inbox, as one request may see and decide it.
@@ -51,13 +57,13 @@ impl<'a> Approvals<'a> {
 
     /// The items of the apps that the caller may approve for, newest first.
     pub async fn list(self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
-        self.page(filter).await.map_err(|failure| self.request.conceal(failure))
+        self.request.on_behalf().scope(self.page(filter)).await.map_err(|failure| self.request.conceal(failure))
     }
 
     /// One item, for whoever requested it or may decide it. To anyone else it does not exist.
     pub async fn get(self, id: &str) -> Result<Approval, Failure> {
         self.request.count_calls(1)?;
-        self.find(id).await.map_err(|error| self.request.conceal(error))
+        self.request.on_behalf().scope(self.find(id)).await.map_err(|error| self.request.conceal(error))
     }
 
     fn approver(self) -> Approver<'a> {
@@ -65,83 +71,113 @@ impl<'a> Approvals<'a> {
     }
 
     async fn page(self, filter: ApprovalFilter) -> Result<Listing<Approval>, Failure> {
-        let apps = self.approver().apps(filter.app.as_deref())?;
+        let apps = self.approver().records(filter.app.as_deref()).await?;
         let status = parse_status(filter.status.as_deref())?;
         let mut pager = Pager::new(filter.limit, filter.cursor.as_deref())?;
+        let limit = pager.to_fetch();
         // Two apps may have one plugin on one database; its items are listed once.
         let mut listed = HashSet::new();
-        for app in apps {
-            let Some(store) = &app.state.store else { continue };
-            let db = store.database.reader();
-            let page =
-                |pager: &Pager<_>, source: &str| Filter { status, up_to: pager.up_to(source), limit: pager.to_fetch() };
-            if records::exist(&store.database).await? {
-                let source = format!("{}.{HELD_CALLS}", app.name);
-                let calls =
-                    held::list(&db, &app.name, &self.approver().confinement(app)?, page(&pager, &source)).await?;
+        for records in &apps {
+            if records.has_tables {
+                let source = format!("{}.{HELD_CALLS}", records.source());
+                let filter = Filter { status, up_to: pager.up_to(&source), limit };
+                let calls = held::list(&records.database.reader(), &records.name, &records.visibility, filter).await?;
                 pager.add(
                     &source,
-                    calls.into_iter().map(|call| (call.id, call.created_at.clone(), Approval::of_call(store, call))),
+                    calls.into_iter().map(|call| (call.id, call.created_at.clone(), Row::Call(records, call))),
                 );
             }
-            for inbox in app.inboxes.iter().filter(|inbox| listed.insert((&store.name, &inbox.spec.name))) {
-                let source = format!("{}.{}", app.name, inbox.spec.name);
-                let mut approvals = Vec::new();
-                for item in self.list_items(app, inbox, &db, page(&pager, &source)).await? {
-                    let participants = participants_of(store, inbox, item.id).await?;
-                    approvals.push((
-                        item.id,
-                        item.created_at.clone(),
-                        Approval::of_item(store, app, inbox, item, participants),
-                    ));
+            let Some(app) = records.app else { continue };
+            for entry in &app.inboxes {
+                if listed.insert((records.database_name, &entry.spec.name)) {
+                    let source = format!("{}.{}", app.name, entry.spec.name);
+                    let inbox = PluginInbox { request: self.request, store: app.state.store()?, app, entry };
+                    let items = inbox.list(Filter { status, up_to: pager.up_to(&source), limit }).await?;
+                    pager.add(
+                        &source,
+                        items.into_iter().map(|(id, item)| (id, item.created_at.clone(), Row::Item(item))),
+                    );
                 }
-                pager.add(&source, approvals);
+            }
+        }
+        while let Some(row) = pager.next_row() {
+            match row {
+                Row::Item(item) => pager.push(item, 0)?,
+                Row::Call(records, call) => {
+                    let Some(call) = call.load(&records.database.reader()).await? else { continue };
+                    let bytes = call.bytes;
+                    pager.push(
+                        Approval::of_call_for_approver(records.database_name, records.app, call).abridge(),
+                        bytes,
+                    )?;
+                }
             }
         }
         Ok(pager.finish())
     }
 
-    async fn find(self, id: &str) -> Result<Approval> {
-        let (store, parsed) = self.locate(id)?;
-        let db = store.database.reader();
-        if parsed.source == HELD_CALLS {
-            let call =
-                if records::exist(&store.database).await? { held::find(&db, parsed.number).await? } else { None };
-            let call = call.filter(|call| self.requested(call) || self.may_decide(store, call).is_some());
-            return call.map(|call| Approval::of_call(store, call)).ok_or_else(|| unknown(id));
+    async fn find(self, text: &str) -> Result<Approval> {
+        let id = ApprovalId::parse(text).ok_or_else(|| unknown(text))?;
+        if let Some((_, call)) = self.orphaned_call(id).await? {
+            return Ok(Approval::of_call_for_approver(id.database, None, call));
         }
-        for (app, inbox) in self.inboxes(store, parsed.source) {
-            let participants = participants_of(store, inbox, parsed.number).await?;
-            let is_requester = participants.requesters.contains(&self.request.caller.id.to_string())
-                && self.request.caller.has(&app.read_scope());
-            if (is_requester || self.approver().approves_for(app))
-                && let Some(item) = self.find_item(app, inbox, &db, parsed.number).await?
+        let store = self.store(id)?;
+        let db = store.database.reader();
+        if id.source == HELD_CALLS {
+            let call = find_call(&store.database, id).await?.ok_or_else(|| unknown(text))?;
+            return match self.may_decide(store, &db, &call).await? {
+                Some(app) => Ok(Approval::of_call_for_approver(id.database, Some(app), call)),
+                None if self.requested(&call)? => Ok(Approval::of_call(id.database, call)),
+                None => Err(unknown(text)),
+            };
+        }
+        let caller = &self.request.caller;
+        for inbox in self.inboxes(store, id.source) {
+            let Some(participants) = inbox.participants(&db, id.number).await? else { continue };
+            let is_requester =
+                participants.requesters.contains(&caller.id.to_string()) && caller.has(&inbox.app.read_scope());
+            if (is_requester || self.may_approve(inbox.app))
+                && let Some((item, participants)) = inbox.find(&db, id.number).await?
             {
-                return Ok(Approval::of_item(store, app, inbox, item, participants));
+                return Ok(inbox.approval(item, participants));
             }
         }
-        Err(unknown(id))
+        Err(unknown(text))
     }
 
     /// One key may serve many people behind a proxy, so the context must be the same too.
-    fn requested(self, call: &Held) -> bool {
-        let app = self.request.apps().find(|app| *app.name == call.app && self.request.caller.has(&app.read_scope()));
-        let tools = app.into_iter().flat_map(|app| &app.tools).filter(|tool| *tool.callable.name == call.tool);
-        let mut contexts = tools.filter_map(|tool| {
-            tool.callable.state.context.resolve(&tool.callable.context, self.request.credentials()).ok()
-        });
-        let is_hidden = app.is_some_and(|app| app.tools.iter().all(|tool| *tool.callable.name != call.tool));
-        call.caller == self.request.caller.id.to_string()
-            && (contexts.any(|context| records::canonical(context.into()) == call.context)
-                || is_hidden && call.context == "{}")
+    fn requested(self, call: &Held) -> Result<bool> {
+        let (request, context) = (self.request, canonical(call.context()?.into()));
+        let app = request.apps().find(|app| *app.name == call.app && request.caller.has(&app.read_scope()));
+        let Some(app) = app.filter(|_| call.caller == request.caller.id.to_string()) else { return Ok(false) };
+        let mut tools = app.tools.iter().filter(|tool| tool.spec.name == call.tool).peekable();
+        let is_hidden = tools.peek().is_none();
+        let mut contexts =
+            tools.filter_map(|tool| app.state.context.resolve(&tool.callable.context, request.credentials()).ok());
+        let is_same = contexts.any(|own| canonical(own.into()) == context) || is_hidden && context == "{}";
+        Ok(is_same && !self.approver().is_confined_apart(app, &call.confinement()))
+    }
+
+    /// Whether the caller has the app's scope, and every confining value that its config lists.
+    fn may_approve(self, app: &App) -> bool {
+        self.approver().approves_for(app) && self.approver().visibility(app).is_ok()
     }
 
     /// The call's app, if the caller may approve for it and is not confined to something else.
     /// An app that has moved to another database has left its held calls behind.
-    fn may_decide(self, store: &Store, call: &Held) -> Option<&'a Arc<App>> {
-        let app = self.apps_on(store).find(|app| *app.name == call.app && self.approver().approves_for(app))?;
-        let confinement = self.approver().confinement(app).ok()?;
-        (confinement.is_empty() || confinement == call.confinement).then_some(app)
+    async fn may_decide(self, store: &Store, db: &Db, call: &Held) -> Result<Option<&'a App>> {
+        let app = self.apps_on(store).find(|app| *app.name == call.app && self.may_approve(app));
+        let Some(app) = app else { return Ok(None) };
+        Ok(held::is_visible(db, call.id, &self.approver().visibility(app)?).await?.then_some(&**app))
+    }
+
+    /// A held call whose app is no longer in the config, with its database, if the caller may see such calls.
+    async fn orphaned_call(self, id: ApprovalId<'_>) -> Result<Option<(Database, Held)>> {
+        let instance = &self.request.instance;
+        let Some(reach) = self.approver().orphan_reach().filter(|_| id.source == HELD_CALLS) else { return Ok(None) };
+        let Some(database) = orphans::database(instance, id.database, reach).await else { return Ok(None) };
+        let call = find_call(&database, id).await?.filter(|call| !instance.config.apps.contains_key(&call.app));
+        Ok(call.map(|call| (database, call)))
     }
 
     fn apps_on(self, store: &Store) -> impl Iterator<Item = &'a Arc<App>> + use<'a> {
@@ -149,40 +185,31 @@ impl<'a> Approvals<'a> {
         self.request.apps().filter(move |app| app.state.store.as_ref().is_some_and(|own| own.name == name))
     }
 
-    fn locate(self, id: &str) -> Result<(&'a Store, ApprovalId<'_>)> {
-        let parsed = ApprovalId::parse(id).ok_or_else(|| unknown(id))?;
-        Ok((self.request.instance.stores.get(parsed.database).ok_or_else(|| unknown(id))?, parsed))
+    fn store(self, id: ApprovalId<'_>) -> Result<&'a Store> {
+        let instance = &self.request.instance;
+        let awaited = || {
+            let mut waiting = instance.waiting_apps().filter(|(_, database)| *database == id.database);
+            let may_use =
+                |app: &str| ["read", "approve"].iter().any(|verb| self.request.caller.has(&format!("{app}:{verb}")));
+            instance.unavailable(waiting.find(|(app, _)| may_use(app))?.0)
+        };
+        Ok(instance.stores.get(id.database).ok_or_else(|| awaited().unwrap_or_else(|| unknown(&id.to_string())))?)
     }
 
-    /// Each app that has this inbox on this database.
-    fn inboxes(self, store: &Store, name: &str) -> Vec<(&'a Arc<App>, &'a InboxEntry)> {
-        self.apps_on(store)
-            .flat_map(|app| app.inboxes.iter().filter(|inbox| inbox.spec.name == name).map(move |inbox| (app, inbox)))
-            .collect()
-    }
-
-    async fn list_items(self, app: &App, inbox: &InboxEntry, db: &Db, filter: Filter) -> Result<Vec<Item>> {
-        let call = self.inbox_call(app, inbox, db, None)?;
-        guarded(self.request.instance.timeout(), async { inbox.handler.list(call, filter).await }).await
-    }
-
-    async fn find_item(self, app: &App, inbox: &InboxEntry, db: &Db, id: i64) -> Result<Option<Item>> {
-        let items = self.list_items(app, inbox, db, Filter { status: None, up_to: id, limit: 1 }).await?;
-        Ok(items.into_iter().find(|item| item.id == id))
-    }
-
-    fn inbox_call(self, app: &App, inbox: &InboxEntry, db: &Db, tx: Option<&Tx>) -> Result<Call> {
-        let context = self.approver().context(app, &inbox.context)?;
-        Ok(CallParts { id: self.request.id, context, db: Some(db.clone()), tx: tx.cloned(), ..CallParts::default() }
-            .into())
+    /// The inbox of this name in each app on the database, writable apps first.
+    fn inboxes(self, store: &'a Store, name: &str) -> Vec<PluginInbox<'a>> {
+        let mut found = Vec::new();
+        for app in self.apps_on(store) {
+            let entries = app.inboxes.iter().filter(|entry| entry.spec.name == name);
+            found.extend(entries.map(|entry| PluginInbox { request: self.request, store, app, entry }));
+        }
+        found.sort_by_key(|inbox| !inbox.app.writable);
+        found
     }
 }
 
-async fn participants_of(store: &Store, inbox: &InboxEntry, item: i64) -> Result<Participants> {
-    if !records::exist(&store.database).await? {
-        return Ok(Participants::default());
-    }
-    participants::find(&store.database.reader(), &inbox.spec.name, item).await
+async fn find_call(database: &Database, id: ApprovalId<'_>) -> Result<Option<Held>> {
+    if records::exist(database).await? { held::find(&database.reader(), id.number).await } else { Ok(None) }
 }
 
 fn parse_status(status: Option<&str>) -> Result<Option<Status>> {

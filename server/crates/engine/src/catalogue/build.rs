@@ -5,10 +5,12 @@ use std::sync::Arc;
 use serde_json::json;
 use toolrack_core::{Kind, Route, Spec, Tool, ToolSpec, Verb};
 
-use super::{App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PromptEntry, ResourceEntry, ToolEntry};
+use super::{
+    App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, ResourceEntry, ToolEntry,
+};
 use crate::Options;
 use crate::arguments::{Shape, close};
-use crate::context::{ContextRules, confines};
+use crate::context::ContextRules;
 use crate::plan::{PlannedApp, PlannedPlugin};
 use crate::store::Stores;
 
@@ -34,12 +36,6 @@ impl App {
             notes: planned.plugins.iter().flat_map(|planned| planned.plugin.notes.clone()).collect(),
             instructions: Vec::new(),
             inboxes: Vec::new(),
-            confining: planned
-                .specs()
-                .flat_map(|spec| &spec.context)
-                .filter(|context| confines(context))
-                .cloned()
-                .collect(),
             expose: config.expose.clone(),
             state,
         };
@@ -49,7 +45,7 @@ impl App {
         app
     }
 
-    fn add(&mut self, PlannedPlugin { plugin, .. }: &PlannedPlugin, planned: &PlannedApp, options: Options) {
+    fn add(&mut self, PlannedPlugin { source, plugin, .. }: &PlannedPlugin, planned: &PlannedApp, options: Options) {
         for handler in &plugin.inboxes {
             let spec = handler.spec();
             let tool = plugin.tools.iter().filter(|(tool, _)| tool.spec.name == spec.tool);
@@ -62,7 +58,7 @@ impl App {
                 self.services
                     .entry(service.clone())
                     .or_insert_with(|| plugin.services.get(service).cloned().unwrap_or_default());
-                self.tools.push(Arc::new(self.tool(tool.clone(), handler.clone(), planned)));
+                self.tools.push(Arc::new(self.tool(tool.clone(), handler.clone(), source.clone(), planned)));
             }
         }
         if !self.is_on_mcp() {
@@ -87,7 +83,13 @@ impl App {
         }
     }
 
-    fn tool(&self, mut tool: ToolSpec, handler: Arc<dyn Tool>, planned: &PlannedApp) -> ToolEntry {
+    fn tool(
+        &self,
+        mut tool: ToolSpec,
+        handler: Arc<dyn Tool>,
+        source: Arc<PluginSource>,
+        planned: &PlannedApp,
+    ) -> ToolEntry {
         let overrides = planned.config.tools.get(&tool.spec.name).cloned().unwrap_or_default();
         if let Some(description) = overrides.description {
             tool.spec.description = description;
@@ -112,6 +114,7 @@ impl App {
             inbox: self.inboxes.iter().map(|inbox| &inbox.spec).find(|inbox| inbox.tool == tool.spec.name).cloned(),
             spec: tool,
             callable,
+            source,
             handler,
         }
     }

@@ -2,6 +2,7 @@
 //! surface can reach or mention it.
 
 mod build;
+mod definition;
 mod template;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use toolrack_core::inbox::{Inbox, InboxSpec};
 use toolrack_core::{ContextSpec, Error, Prompt, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec};
 
 pub(crate) use build::route_of;
+pub(crate) use definition::PluginSource;
 pub(crate) use template::{match_uri, variables};
 
 use crate::arguments::Shape;
@@ -43,8 +45,6 @@ pub struct App {
     pub notes: Vec<String>,
     pub(crate) instructions: Vec<(String, String)>,
     pub(crate) inboxes: Vec<InboxEntry>,
-    /// The context values that confine an approver.
-    pub(crate) confining: Vec<ContextSpec>,
     pub(crate) state: Arc<AppState>,
     expose: Vec<Expose>,
 }
@@ -58,6 +58,11 @@ impl App {
     /// Whether MCP shows any of it.
     pub fn is_on_mcp(&self) -> bool {
         self.exposes(Expose::Tools) || self.exposes(Expose::Compose)
+    }
+
+    /// The tool of a held call.
+    pub(crate) fn mutation(&self, service: &str, name: &str) -> Option<&Arc<ToolEntry>> {
+        self.tools.iter().find(|tool| tool.spec.service == service && tool.spec.name == name && tool.spec.kind.writes())
     }
 
     /// The scope that it takes to see anything of it.
@@ -88,6 +93,7 @@ pub struct ToolEntry {
     /// The inbox that its results go to.
     pub(crate) inbox: Option<InboxSpec>,
     pub(crate) callable: Callable,
+    pub(crate) source: Arc<PluginSource>,
     pub(crate) handler: Arc<dyn Tool>,
 }
 

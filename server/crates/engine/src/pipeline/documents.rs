@@ -8,7 +8,6 @@ use toolrack_core::{Body, BoxFuture, Call, Error, Message, Object, Result};
 
 use super::admission::{Candidate, Origin};
 use crate::catalogue::{Callable, match_uri};
-use crate::guard::guarded;
 use crate::{Failure, PromptEntry, Request, ResourceEntry};
 
 /// What a completion is for.
@@ -74,7 +73,7 @@ impl Request {
         let result = async {
             let call = self.call_parts(callable, arguments, context).into();
             let _permit = self.take_permit()?;
-            let value = guarded(self.instance.timeout(), async { handler(call).await }).await?;
+            let value = self.run_read(async { handler(call).await }).await?;
             self.check_size(serde_json::to_vec(&value).map_err(Error::from)?.len())?;
             Ok(value)
         };

@@ -7,25 +7,30 @@ use toolrack_core::inbox::Status;
 
 use super::mutation::Mutation;
 use crate::caller::StoredCaller;
-use crate::records::held::{self, NewHold, StoredCall};
-use crate::records::{ApprovalId, HELD_CALLS, digest};
+use crate::json::digest;
+use crate::records::held::{self, NewHold, StoredCall, StoredDefinition};
+use crate::records::{ApprovalId, HELD_CALLS};
 
 /// Returns the approval id.
 pub(super) async fn hold(mutation: &Mutation, tx: &Tx) -> Result<String> {
-    let Mutation { request, tool, arguments, context, .. } = mutation;
+    let Mutation { request, tool, arguments, context, confinement, .. } = mutation;
+    let definition = StoredDefinition { digest: tool.definition_digest(), shown: tool.spec.definition.clone() };
+    let identity =
+        json!([tool.app, tool.spec.service, tool.spec.name, definition.digest, context, confinement.to_stored()]);
     let (state, service) = (&tool.callable.state, &tool.spec.service);
     let hold = NewHold {
         app: &tool.app,
         tool: &tool.spec.name,
         caller: &request.caller.id,
-        arguments: mutation.shown_arguments(),
+        arguments: mutation.masked_arguments().to_string(),
         context,
-        confinement: state.context.confinement(context),
-        fingerprint: digest(json!([tool.app, service, tool.spec.name, mutation.meant_arguments(), context])),
+        confinement,
+        fingerprint: digest(json!([identity, mutation.meant_arguments()])),
         call: StoredCall {
             caller: StoredCaller::new(&request.caller),
             service: service.clone(),
             arguments: arguments.clone(),
+            definition: Some(definition),
         },
     };
     let number = held::add(tx, hold).await?;

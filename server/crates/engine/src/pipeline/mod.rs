@@ -16,7 +16,6 @@ pub(crate) mod outside;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio_util::task::task_tracker::TaskTrackerToken;
 use toolrack_core::server::CallParts;
 use toolrack_core::{Error, Json, Object, Result, Selection};
 
@@ -26,10 +25,8 @@ use mutation::Mutation;
 
 use crate::catalogue::Callable;
 use crate::guard::guarded;
+use crate::quota::Permit;
 use crate::{Failure, Request, ToolEntry};
-
-/// Past this many calls in flight the server says "try again", rather than queue without bound.
-const CALLS_IN_FLIGHT: usize = 4096;
 
 /// A call that the caller may make, with arguments that fit. Only a [`Request`] makes one.
 pub struct Admitted {
@@ -98,7 +95,8 @@ impl Request {
         let Admitted { tool, arguments, context, idempotency_key, selection } = admitted;
         let permit = self.take_permit().map_err(|error| self.failed(&tool.callable, started, error.into()))?;
         if tool.spec.kind.writes() {
-            let mutation = Mutation { request: self.clone(), tool, arguments, context, idempotency_key };
+            let confinement = tool.callable.state.context.confinement(&tool.callable.context, self.credentials());
+            let mutation = Mutation { request: self.clone(), tool, arguments, context, confinement, idempotency_key };
             // Boxed, so that the far commoner query does not carry this state around.
             return Box::pin(self.run_mutation(mutation, permit, started)).await;
         }
@@ -107,15 +105,19 @@ impl Request {
             parts.cancellation = parts.cancellation.child_token();
             parts.cancellation.clone().drop_guard()
         });
-        let value = guarded(self.instance.timeout(), async { tool.handler.call(parts.into()).await }).await;
+        let value = self.run_read(async { tool.handler.call(parts.into()).await }).await;
         let value = value.and_then(|value| self.check_size(value.get().len()).map(|()| CallResult::Value(value)));
         self.finished(&tool.callable, started, value.map_err(Failure::from))
+    }
+
+    fn run_read<T>(&self, handler: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+        self.on_behalf().scope(guarded(self.instance.timeout(), handler))
     }
 
     async fn run_mutation(
         &self,
         mut mutation: Mutation,
-        permit: TaskTrackerToken,
+        permit: Permit,
         started: Instant,
     ) -> Result<CallResult, Failure> {
         mutation.request.cancellation = self.cancellation.child_token();
@@ -138,22 +140,14 @@ impl Request {
     /// Runs a write in a task of its own, so that it finishes though its caller leaves.
     pub(crate) async fn detach<T: Send + 'static>(
         &self,
-        permit: TaskTrackerToken,
+        permit: Permit,
         work: impl Future<Output = Result<T, Failure>> + Send + 'static,
     ) -> Result<T, Failure> {
-        let task = tokio::spawn(async move {
+        let task = tokio::spawn(self.on_behalf().scope(async move {
             let _permit = permit;
             work.await
-        });
+        }));
         task.await.unwrap_or_else(|error| Err(self.conceal(Error::from(error))))
-    }
-
-    pub(crate) fn take_permit(&self) -> Result<TaskTrackerToken> {
-        let calls = &self.instance.shared.calls;
-        if calls.len() >= CALLS_IN_FLIGHT || calls.is_closed() {
-            return Err(Error::unavailable("The server cannot take more calls just now. Try again."));
-        }
-        Ok(calls.token())
     }
 
     fn call_parts(&self, callable: &Callable, arguments: Object, context: Object) -> CallParts {

@@ -13,10 +13,11 @@ use toolrack_db::Database;
 
 use super::{CallResult, held, outside};
 use crate::arguments::mask;
+use crate::confinement::Confinement;
 use crate::guard::{guarded, overrun};
 use crate::records::audit::Entry;
 use crate::records::idempotency::{Key, Record};
-use crate::records::participants;
+use crate::records::{abridged_json, participants};
 use crate::{Request, ToolEntry};
 
 /// One admitted call of a mutation, on behalf of the request's caller.
@@ -25,6 +26,7 @@ pub(crate) struct Mutation {
     pub(crate) tool: Arc<ToolEntry>,
     pub(crate) arguments: Object,
     pub(crate) context: Object,
+    pub(crate) confinement: Confinement,
     pub(crate) idempotency_key: Option<String>,
 }
 
@@ -42,7 +44,7 @@ impl Mutation {
         {
             // The record may be waiting in the same batch of writes, and is true only once that is on disk.
             transaction.commit().await?;
-            return Ok((replay(record)?, "replayed"));
+            return Ok((self.replay(record)?, "replayed"));
         }
         let attempt = match self.tool.holds {
             true => held::hold(self, &tx).await.map(|approval_id| (CallResult::Held { approval_id }, "held")),
@@ -53,7 +55,7 @@ impl Mutation {
             let (reply, outcome) = attempt?;
             if let Some(key) = &key {
                 let record = match &reply {
-                    CallResult::Value(value) => Record::Value(value.get().into()),
+                    CallResult::Value(value) => self.record_of(value),
                     CallResult::Held { approval_id } => Record::Held(approval_id.clone()),
                 };
                 key.save(&tx, record).await?;
@@ -88,7 +90,7 @@ impl Mutation {
             let item = serde_json::from_str::<Value>(value.get())?[&inbox.id_field].as_i64();
             let item =
                 item.ok_or_else(|| Error::internal(format!("the result has no integer `{}`", inbox.id_field)))?;
-            participants::add_requester(tx, &inbox.name, item, &self.request.caller.id.to_string()).await?;
+            participants::add_requester(tx, &inbox.name, item, &self.request.caller.id, &self.confinement).await?;
         }
         self.audit_entry("ok", None).write(tx).await?;
         Ok(value)
@@ -118,8 +120,8 @@ impl Mutation {
             actor: self.request.actor(),
             app: &callable.state.name,
             tool: &callable.name,
-            arguments: self.shown_arguments(),
-            confinement: callable.state.context.confinement(&self.context),
+            arguments: self.audited_arguments(outcome),
+            confinement: &self.confinement,
             outcome,
             detail,
         }
@@ -132,9 +134,36 @@ impl Mutation {
         meant.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
-    /// The arguments as JSON, with secrets masked.
-    pub(crate) fn shown_arguments(&self) -> String {
-        mask(&self.arguments, &self.tool.spec.input).to_string()
+    pub(super) fn masked_arguments(&self) -> Value {
+        mask(&self.arguments, &self.tool.spec.input)
+    }
+
+    /// Only a call that may have changed something is worth a large row.
+    fn audited_arguments(&self, outcome: &str) -> String {
+        let arguments = self.masked_arguments();
+        let whole = matches!(outcome, "ok" | "unknown").then(|| arguments.to_string());
+        whole.filter(|whole| self.request.may_store(whole.len())).unwrap_or_else(|| abridged_json(arguments))
+    }
+
+    /// What is kept of a value under the idempotency key.
+    pub(super) fn record_of(&self, value: &Json) -> Record {
+        if self.request.may_store(value.get().len()) { Record::Value(value.get().into()) } else { Record::Discarded }
+    }
+
+    /// What a retry answers.
+    pub(super) fn replay(&self, record: Record) -> Result<CallResult> {
+        match record {
+            Record::Value(value) => {
+                self.request.reserve_result(value.len())?;
+                Ok(CallResult::Value(RawValue::from_string(value)?))
+            }
+            Record::Discarded => Err(Error::conflict(
+                "The first call with this idempotency key succeeded, so it did not run again. Its result was \
+                 too large to keep: use a query to see what it did.",
+            )),
+            Record::Held(approval_id) => Ok(CallResult::Held { approval_id }),
+            Record::Started(_) => Err(outside::cut_off("")),
+        }
     }
 
     pub(super) fn call_parts(&self, key: Option<&Key>) -> CallParts {
@@ -146,14 +175,5 @@ impl Mutation {
 
     pub(crate) fn database(&self) -> Result<&Database> {
         Ok(&self.tool.callable.state.store()?.database)
-    }
-}
-
-/// What a retry answers.
-pub(super) fn replay(record: Record) -> Result<CallResult> {
-    match record {
-        Record::Value(value) => Ok(CallResult::Value(RawValue::from_string(value)?)),
-        Record::Held(approval_id) => Ok(CallResult::Held { approval_id }),
-        Record::Started(_) => Err(outside::cut_off("")),
     }
 }

@@ -13,10 +13,10 @@ use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Json, Result};
 
 use super::CallResult;
-use super::mutation::{Mutation, replay};
+use super::mutation::Mutation;
 use crate::guard::within;
-use crate::records::audit;
 use crate::records::idempotency::{Key, Record};
+use crate::records::{abridged_json, audit};
 
 /// How often a retry looks whether the first call has finished.
 const POLL: Duration = Duration::from_millis(50);
@@ -30,7 +30,7 @@ pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(CallR
             if let Some(record) = key.lock_and_find(&tx).await? {
                 transaction.commit().await?;
                 if !record.is_running() {
-                    return Ok((replay(record)?, "replayed"));
+                    return Ok((mutation.replay(record)?, "replayed"));
                 }
                 while key.find(&database.reader()).await?.is_some_and(|record| record.is_running()) {
                     tokio::time::sleep(POLL).await;
@@ -44,18 +44,24 @@ pub(super) async fn run(mutation: &Mutation, key: Option<&Key>) -> Result<(CallR
         break audit_row;
     };
     let outcome = act(mutation, key).await;
-    settle(mutation, audit_row, &outcome, |tx| update_records(tx, key, audit_row, &outcome)).await;
+    settle(mutation, audit_row, &outcome, |tx| update_records(mutation, tx, key, audit_row, &outcome)).await;
     Ok((CallResult::Value(outcome?), "ok"))
 }
 
-async fn update_records(tx: Tx, key: Option<&Key>, audit_row: i64, outcome: &Result<Json>) -> Result<()> {
+async fn update_records(
+    mutation: &Mutation,
+    tx: Tx,
+    key: Option<&Key>,
+    audit_row: i64,
+    outcome: &Result<Json>,
+) -> Result<()> {
     // The handler runs again with the answer, and that run is the one to record.
     if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Question) {
         audit::withdraw(&tx, audit_row).await?;
     }
     let Some(key) = key else { return Ok(()) };
     match outcome {
-        Ok(value) => key.save(&tx, Record::Value(value.get().into())).await,
+        Ok(value) => key.save(&tx, mutation.record_of(value)).await,
         Err(error) if error.kind() == ErrorKind::OutcomeUnknown => key.save(&tx, Record::started(Duration::ZERO)).await,
         Err(_) => key.release(&tx).await,
     }
@@ -75,7 +81,7 @@ pub(crate) async fn act(mutation: &Mutation, key: Option<&Key>) -> Result<Json> 
     let (request, call) = (&mutation.request, parts.into());
     let cause = match within(request.instance.timeout(), async { mutation.tool.handler.call(call).await }).await {
         Some(Err(error)) if !error.is_expected() => request.conceal(error).to_string(),
-        Some(outcome) => return outcome,
+        Some(outcome) => return outcome.map_err(|error| request.conceal_error(error)),
         None => "It took longer than limits.timeout_seconds.".into(),
     };
     Err(cut_off(&cause))
@@ -92,9 +98,10 @@ where
         Err(error) if error.kind() == ErrorKind::OutcomeUnknown => ("unknown", Some(error.message())),
         Err(error) => ("failed", Some(error.message())),
     };
+    let abridged = (word == "failed").then(|| abridged_json(mutation.masked_arguments()));
     let recorded = async {
         let transaction = mutation.database()?.begin().await?;
-        audit::amend(&transaction.tx(), audit_row, word, detail).await?;
+        audit::amend(&transaction.tx(), audit_row, word, detail, abridged).await?;
         more(transaction.tx()).await?;
         transaction.commit().await
     };
@@ -114,7 +121,11 @@ pub(crate) fn cut_off(cause: &str) -> Error {
 struct Unexpected(Db);
 
 fn unexpected<T>(result: Result<T>) -> Result<T> {
-    result.map_err(|error| Error::internal(error.message()))
+    result.map_err(|error| {
+        Error::internal(
+            format!("{error} {}", error.cause().filter(|_| error.is_expected()).unwrap_or_default()).trim_end(),
+        )
+    })
 }
 
 impl Connection for Unexpected {

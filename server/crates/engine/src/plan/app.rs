@@ -38,8 +38,8 @@ impl PlannedApp {
         let mut plugins = Vec::new();
         for (factory, services) in chosen.into_values() {
             let Some(settings) = settings::of(&key, &config.settings, &*factory, problems) else { continue };
-            match caught(|| factory.build(settings)) {
-                Ok(parts) => plugins.push(PlannedPlugin::new(factory, parts, services)),
+            match caught(|| factory.build(settings.clone())) {
+                Ok(parts) => plugins.push(PlannedPlugin::new(factory, settings, parts, services)),
                 Err(error) => report_failure(&key, &*factory, &error, problems),
             }
         }

@@ -10,8 +10,9 @@ use toolrack_core::db::{Db, Schema};
 use toolrack_core::inbox::Inbox;
 use toolrack_core::server::PluginParts;
 use toolrack_core::server::registry::Factory;
-use toolrack_core::{BoxFuture, Error, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+use toolrack_core::{BoxFuture, Error, Object, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
 
+use crate::catalogue::PluginSource;
 use crate::guard::guarded;
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -23,6 +24,7 @@ type Start = Box<dyn FnOnce(Db) -> BoxFuture<'static, Result<PluginParts>> + Sen
 #[derive(Clone)]
 pub(crate) struct PlannedPlugin {
     pub(crate) factory: Arc<dyn Factory>,
+    pub(crate) source: Arc<PluginSource>,
     pub(crate) plugin: Contents,
     /// The services that the config picks, or `None` for all.
     pub(super) services: Option<Vec<String>>,
@@ -43,9 +45,15 @@ pub(crate) struct Contents {
 }
 
 impl PlannedPlugin {
-    pub(super) fn new(factory: Arc<dyn Factory>, parts: PluginParts, chosen: Option<Vec<String>>) -> Self {
+    pub(super) fn new(
+        factory: Arc<dyn Factory>,
+        settings: Object,
+        parts: PluginParts,
+        chosen: Option<Vec<String>>,
+    ) -> Self {
         let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, start } = parts;
         Self {
+            source: Arc::new(PluginSource::new(factory.clone(), settings)),
             factory,
             plugin: Contents { tools, resources, prompts, inboxes, schemas, services, instructions, notes },
             services: chosen,

@@ -2,23 +2,25 @@
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::inbox::{Filter, Status};
 use toolrack_core::{Error, Object, Result};
 
-use super::audit::{json_text, storable};
-use super::{canonical, from_now, now};
+use super::audit::json_text;
+use super::listing::{INLINE_BYTES, sized_columns};
+use super::{abridged_text, from_now, now};
 use crate::CallerId;
 use crate::caller::StoredCaller;
+use crate::confinement::{Confinement, Table, Visibility};
+use crate::json::canonical;
 
 const PENDING_FOR: TimeDelta = TimeDelta::days(7);
 /// How long the outcome can be looked up. The audit trail keeps it for good.
 const KEPT_FOR: TimeDelta = TimeDelta::days(30);
 const PENDING_FOR_EACH_CALLER: i64 = 100;
-
-const COLUMNS: &str = "id, app, tool, caller, arguments, context, confinement, sealed, status, created_at, expires_at, \
-                       decided_at, decided_by, result, note";
+/// A held call is stored twice: masked, and as it is to run.
+const PENDING_BYTES_FOR_EACH_CALLER: i64 = 128 << 20;
 
 #[derive(Deserialize)]
 pub(crate) struct Held {
@@ -29,8 +31,8 @@ pub(crate) struct Held {
     #[serde(deserialize_with = "json_text")]
     pub(crate) arguments: Value,
     /// The requester's context values, as canonical JSON.
-    pub(crate) context: String,
-    pub(crate) confinement: String,
+    context: Option<String>,
+    confinement: Option<String>,
     sealed: Option<String>,
     status: Status,
     pub(crate) created_at: String,
@@ -40,6 +42,8 @@ pub(crate) struct Held {
     #[serde(deserialize_with = "json_text")]
     pub(crate) result: Value,
     pub(crate) note: Option<String>,
+    /// The stored size of all that a caller can make large.
+    pub(crate) bytes: usize,
 }
 
 /// What it takes to run the call later, as its requester.
@@ -48,12 +52,35 @@ pub(crate) struct StoredCall {
     pub(crate) caller: StoredCaller,
     pub(crate) service: String,
     pub(crate) arguments: Object,
+    /// None in a call that 0.1.0 held, which runs under the definition that its approver is shown.
+    pub(crate) definition: Option<StoredDefinition>,
+}
+
+/// The definition that a call was held under.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredDefinition {
+    pub(crate) digest: String,
+    /// What the tool gave, for approvers to read.
+    pub(crate) shown: Option<Value>,
 }
 
 impl Held {
     /// A hold lapses at its time, whether or not upkeep has got to it.
     pub(crate) fn status(&self) -> Status {
         if self.status == Status::Pending && self.expires_at < now() { Status::Expired } else { self.status }
+    }
+
+    pub(crate) fn context(&self) -> Result<Object> {
+        Ok(serde_json::from_str(self.context.as_deref().unwrap_or_default())?)
+    }
+
+    pub(crate) fn confinement(&self) -> Confinement {
+        Confinement::from_stored(self.confinement.as_deref().unwrap_or_default())
+    }
+
+    /// Fetches what [`list`] left out of a large row. `None` if the row has been deleted since.
+    pub(crate) async fn load(self, db: &Db) -> Result<Option<Self>> {
+        if self.bytes <= INLINE_BYTES { Ok(Some(self)) } else { find(db, self.id).await }
     }
 
     pub(crate) fn stored_call(&self) -> Result<StoredCall> {
@@ -69,7 +96,7 @@ pub(crate) struct NewHold<'a> {
     /// JSON, with secrets masked.
     pub(crate) arguments: String,
     pub(crate) context: &'a Object,
-    pub(crate) confinement: String,
+    pub(crate) confinement: &'a Confinement,
     /// A hash of all that makes two holds equal.
     pub(crate) fingerprint: String,
     pub(crate) call: StoredCall,
@@ -79,14 +106,19 @@ pub(crate) struct NewHold<'a> {
 pub(crate) async fn add(tx: &Tx, hold: NewHold<'_>) -> Result<i64> {
     let NewHold { app, tool, caller, arguments, context, confinement, fingerprint, call } = hold;
     tx.lock(&format!("toolrack:holds:{caller}")).await?;
-    let sql = "SELECT COUNT(*), MAX(CASE WHEN fingerprint = $2 THEN id END) FROM toolrack_held
-               WHERE caller = $1 AND status = 'pending_approval' AND expires_at > $3";
-    match tx.one::<(i64, Option<i64>)>(sql, (caller, &fingerprint, now())).await? {
-        (_, Some(equal)) => return Ok(equal),
-        (PENDING_FOR_EACH_CALLER.., None) => {
-            return Err(Error::unavailable(format!(
-                "You have {PENDING_FOR_EACH_CALLER} calls waiting for approval, which is the limit. Try again when some are decided."
-            )));
+    let sql = "SELECT MAX(CASE WHEN fingerprint = $2 THEN id END), COUNT(*),
+                      COALESCE(SUM(octet_length(arguments) + octet_length(context) + octet_length(sealed)), 0)
+               FROM toolrack_held WHERE caller = $1 AND status = 'pending_approval' AND expires_at > $3";
+    let at_limit = |what: String| {
+        Error::unavailable(format!(
+            "You have {what} waiting for approval, which is the limit. Try again when some are decided."
+        ))
+    };
+    match tx.one::<(Option<i64>, i64, i64)>(sql, (caller, &fingerprint, now())).await? {
+        (Some(equal), ..) => return Ok(equal),
+        (_, PENDING_FOR_EACH_CALLER.., _) => return Err(at_limit(format!("{PENDING_FOR_EACH_CALLER} calls"))),
+        (_, _, PENDING_BYTES_FOR_EACH_CALLER..) => {
+            return Err(at_limit(format!("{} MiB of calls", PENDING_BYTES_FOR_EACH_CALLER >> 20)));
         }
         _ => {}
     }
@@ -94,24 +126,43 @@ pub(crate) async fn add(tx: &Tx, hold: NewHold<'_>) -> Result<i64> {
                                           created_at, expires_at, status)
                VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'pending_approval') RETURNING id";
     let (context, call) = (canonical(context.clone().into()), serde_json::to_string(&call)?);
-    let expires_at = from_now(PENDING_FOR);
+    let (confinement, expires_at) = (confinement.to_stored(), from_now(PENDING_FOR));
     tx.one(sql, (app, tool, caller, arguments, context, confinement, fingerprint, call, now(), expires_at)).await
 }
 
 pub(crate) async fn find(db: &Db, id: i64) -> Result<Option<Held>> {
-    db.optional(&format!("SELECT {COLUMNS} FROM toolrack_held WHERE id = $1"), id).await
+    db.optional(&format!("{} WHERE id = $1", select(false)), id).await
 }
 
-pub(crate) async fn list(db: &Db, app: &str, confinement: &str, filter: Filter) -> Result<Vec<Held>> {
+pub(crate) async fn is_visible(db: &Db, id: i64, visibility: &Visibility) -> Result<bool> {
+    let mut parameters = vec![json!(id)];
+    let visible = visibility.condition(db.engine(), Table::Held, &mut parameters);
+    db.one(&format!("SELECT EXISTS (SELECT 1 FROM toolrack_held WHERE id = $1 AND {visible})"), parameters).await
+}
+
+pub(crate) async fn list(db: &Db, app: &str, visibility: &Visibility, filter: Filter) -> Result<Vec<Held>> {
     // Spelt out for each case, so that the index on the status is used.
-    let status = if filter.status.is_some() { "status = $5" } else { "CAST($5 AS TEXT) IS NULL" };
+    let status = if filter.status.is_some() { "status = $4" } else { "CAST($4 AS TEXT) IS NULL" };
     let unexpired_at = if filter.status == Some(Status::Pending) { now() } else { String::new() };
+    let mut parameters =
+        vec![json!(app), json!(filter.up_to), json!(filter.limit), json!(filter.status), json!(unexpired_at)];
+    let (select, visible) = (select(true), visibility.condition(db.engine(), Table::Held, &mut parameters));
     let sql = format!(
-        "SELECT {COLUMNS} FROM toolrack_held
-         WHERE app = $1 AND id <= $2 AND $3 IN ('', confinement) AND {status} AND expires_at > $6
-         ORDER BY id DESC LIMIT $4"
+        "{select} WHERE app = $1 AND id <= $2 AND {status} AND expires_at > $5 AND {visible} ORDER BY id DESC LIMIT $3"
     );
-    db.all(&sql, (app, filter.up_to, confinement, filter.limit, filter.status, unexpired_at)).await
+    db.all(&sql, parameters).await
+}
+
+pub(crate) async fn count_pending(db: &Db, app: &str) -> Result<i64> {
+    let sql = "SELECT COUNT(*) FROM toolrack_held WHERE app = $1 AND status = 'pending_approval' AND expires_at > $2";
+    db.one(sql, (app, now())).await
+}
+
+fn select(inline: bool) -> String {
+    let contents = sized_columns(&["arguments", "context", "confinement", "sealed", "result", "note"], inline);
+    format!(
+        "SELECT id, app, tool, caller, status, created_at, expires_at, decided_at, decided_by, {contents} FROM toolrack_held"
+    )
 }
 
 /// Ends a hold, and erases its unmasked arguments, with the hash from which they could be guessed.
@@ -119,14 +170,14 @@ pub(crate) async fn close(
     tx: &Tx,
     id: i64,
     status: Status,
-    by: &str,
+    by: &CallerId,
     result: Option<&str>,
     note: Option<&str>,
 ) -> Result<()> {
     let sql = "UPDATE toolrack_held SET status = $2, decided_by = $3, result = $4, note = $5, sealed = NULL, fingerprint = '',
                       decided_at = COALESCE(decided_at, $6), expires_at = $7
                WHERE id = $1";
-    tx.execute(sql, (id, status, by, result, note.map(storable), now(), from_now(KEPT_FOR))).await.map(drop)
+    tx.execute(sql, (id, status, by, result, note.map(abridged_text), now(), from_now(KEPT_FOR))).await.map(drop)
 }
 
 pub(super) async fn any_expired(db: &Db) -> Result<bool> {

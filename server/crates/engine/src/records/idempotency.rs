@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use toolrack_core::db::{Db, Tx};
 use toolrack_core::{CallId, Error, Result};
 
-use super::{digest, from_now, now};
+use super::{from_now, now};
+use crate::json::digest;
 
 /// A day, and an hour for clocks that differ between replicas.
 const LIFETIME: TimeDelta = TimeDelta::hours(25);
@@ -26,6 +27,8 @@ pub(crate) struct Key {
 pub(crate) enum Record {
     /// It returned this JSON.
     Value(String),
+    /// It succeeded, and its caller had no room left to store the value.
+    Discarded,
     /// It is held under this approval id.
     Held(String),
     /// It began to act on the outside world. Until this time, it may still finish.
@@ -61,6 +64,7 @@ impl Key {
         }
         Ok(Some(match state.as_str() {
             "value" => Record::Value(content),
+            "discarded" => Record::Discarded,
             "held" => Record::Held(content),
             _ => Record::Started(content),
         }))
@@ -69,6 +73,7 @@ impl Key {
     pub(crate) async fn save(&self, tx: &Tx, record: Record) -> Result<()> {
         let (state, content, lifetime) = match record {
             Record::Value(value) => ("value", value, LIFETIME),
+            Record::Discarded => ("discarded", String::new(), LIFETIME),
             Record::Held(approval_id) => ("held", approval_id, LIFETIME),
             Record::Started(deadline) => ("started", deadline, LIFETIME_IF_STARTED),
         };

@@ -5,8 +5,15 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use toolrack_core::{Error, Result};
 
-const USUAL: u32 = 50;
-const MOST: u32 = 500;
+const DEFAULT_LIMIT: u32 = 50;
+const MAX_LIMIT: u32 = 500;
+/// A page ends early once its items take this much,
+const PAGE_BYTES: usize = 1 << 20;
+/// or once this much has been read to abridge them.
+const READ_BYTES: usize = 128 << 20;
+
+/// A listing's statement leaves out the contents of a larger row. Such rows are read one at a time.
+pub(super) const INLINE_BYTES: usize = 16 << 10;
 
 /// One page of the inbox or the audit trail, newest first.
 #[derive(Clone, Debug, Serialize)]
@@ -18,27 +25,31 @@ pub struct Listing<T> {
     pub next: Option<String>,
 }
 
-/// An item with its id and time.
-type Stamped<T> = (i64, String, T);
+/// A row with its id and time.
+type Stamped<R> = (i64, String, R);
 
-pub(crate) struct Pager<T> {
+/// Merges rows of type `R` by time, and collects the items of type `T` that are made of them.
+pub(crate) struct Pager<R, T> {
     limit: u32,
     /// For each source, the highest id not yet shown.
     up_to: BTreeMap<String, i64>,
-    sources: Vec<(String, VecDeque<Stamped<T>>)>,
+    sources: Vec<(String, VecDeque<Stamped<R>>)>,
+    items: Vec<T>,
+    page_bytes: usize,
+    read_bytes: usize,
 }
 
-impl<T> Pager<T> {
+impl<R, T: Serialize> Pager<R, T> {
     pub(crate) fn new(limit: Option<u32>, cursor: Option<&str>) -> Result<Self> {
-        let limit = limit.unwrap_or(USUAL);
-        if !(1..=MOST).contains(&limit) {
-            return Err(Error::invalid(format!("`limit` must be from 1 to {MOST}; use `cursor` for more.")));
+        let limit = limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}; use `cursor` for more.")));
         }
         let position =
             |text: &str| text.rsplit_once('.').and_then(|(source, id)| Some((source.to_string(), id.parse().ok()?)));
         let up_to = cursor.into_iter().flat_map(|cursor| cursor.split('~')).map(position).collect::<Option<_>>();
         let up_to = up_to.ok_or_else(|| Error::invalid("`cursor` must be the `next` of the page before."))?;
-        Ok(Self { limit, up_to, sources: Vec::new() })
+        Ok(Self { limit, up_to, sources: Vec::new(), items: Vec::new(), page_bytes: 0, read_bytes: 0 })
     }
 
     pub(crate) fn up_to(&self, source: &str) -> i64 {
@@ -50,24 +61,45 @@ impl<T> Pager<T> {
         self.limit + 1
     }
 
-    /// Adds a source's items, highest id first.
-    pub(crate) fn add(&mut self, source: &str, items: impl IntoIterator<Item = Stamped<T>>) {
-        self.sources.push((source.into(), items.into_iter().collect()));
+    /// Adds a source's rows, highest id first.
+    pub(crate) fn add(&mut self, source: &str, rows: impl IntoIterator<Item = Stamped<R>>) {
+        self.sources.push((source.into(), rows.into_iter().collect()));
     }
 
-    pub(crate) fn finish(mut self) -> Listing<T> {
-        let mut items = Vec::new();
-        while items.len() < self.limit as usize {
-            let newest = self.sources.iter_mut().max_by_key(|(_, items)| items.front().map(|(_, at, _)| at.clone()));
-            let Some((source, (id, _, item))) = newest.and_then(|(source, items)| Some((source, items.pop_front()?)))
-            else {
-                break;
-            };
-            self.up_to.insert(source.clone(), id.saturating_sub(1));
-            items.push(item);
+    /// The newest row that is left, while the page has room.
+    pub(crate) fn next_row(&mut self) -> Option<R> {
+        if self.items.len() >= self.limit as usize || self.page_bytes >= PAGE_BYTES || self.read_bytes >= READ_BYTES {
+            return None;
         }
-        let has_more = self.sources.iter().any(|(_, items)| !items.is_empty());
-        let positions: Vec<_> = self.up_to.iter().map(|(source, id)| format!("{source}.{id}")).collect();
-        Listing { items, next: has_more.then(|| positions.join("~")) }
+        let (source, rows) =
+            self.sources.iter_mut().max_by_key(|(_, rows)| rows.front().map(|(_, at, _)| at.clone()))?;
+        let (id, _, row) = rows.pop_front()?;
+        self.up_to.insert(source.clone(), id.saturating_sub(1));
+        Some(row)
     }
+
+    /// Puts an item on the page, which was made of a row of `row_bytes`.
+    pub(crate) fn push(&mut self, item: T, row_bytes: usize) -> Result<()> {
+        self.page_bytes += serde_json::to_vec(&item)?.len();
+        self.read_bytes += row_bytes;
+        self.items.push(item);
+        Ok(())
+    }
+
+    pub(crate) fn finish(self) -> Listing<T> {
+        let has_more = self.sources.iter().any(|(_, rows)| !rows.is_empty());
+        let positions: Vec<_> = self.up_to.iter().map(|(source, id)| format!("{source}.{id}")).collect();
+        Listing { items: self.items, next: has_more.then(|| positions.join("~")) }
+    }
+}
+
+/// SQL that selects `columns`, and as `bytes` their size. With `inline`, a large row has nulls for them.
+pub(super) fn sized_columns(columns: &[&str], inline: bool) -> String {
+    let sizes: Vec<_> = columns.iter().map(|name| format!("COALESCE(octet_length({name}), 0)")).collect();
+    let bytes = sizes.join(" + ");
+    let column = |name: &&str| match inline {
+        true => format!("CASE WHEN {bytes} <= {INLINE_BYTES} THEN {name} END AS {name}"),
+        false => name.to_string(),
+    };
+    format!("{}, {bytes} AS bytes", columns.iter().map(column).collect::<Vec<_>>().join(", "))
 }

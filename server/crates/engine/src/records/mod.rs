@@ -1,5 +1,6 @@
 //! The framework's own tables, which live in each app's database.
 
+mod abridge;
 mod approval_id;
 pub(crate) mod audit;
 pub(crate) mod held;
@@ -7,19 +8,18 @@ pub(crate) mod idempotency;
 mod listing;
 pub(crate) mod participants;
 
+use std::collections::BTreeSet;
+
 use chrono::{SecondsFormat, TimeDelta, Utc};
-use serde_json::Value;
-use sha2::{Digest, Sha256};
 use toolrack_core::Result;
-use toolrack_core::db::Schema;
+use toolrack_core::db::{Db, Schema};
 use toolrack_db::Database;
 
+pub(crate) use abridge::{abridge, abridged_json, abridged_text};
 pub(crate) use approval_id::{ApprovalId, HELD_CALLS};
 pub use audit::AuditRow;
 pub use listing::Listing;
 pub(crate) use listing::Pager;
-
-use crate::arguments::whole;
 
 pub(crate) const SCHEMA_NAME: &str = "toolrack";
 
@@ -58,30 +58,25 @@ pub(crate) async fn exist(database: &Database) -> Result<bool> {
     Ok(database.is_writable() || !database.columns("toolrack_audit").await?.is_empty())
 }
 
+/// The apps that have held calls or audit rows. Each is one step in an index, however many rows it has.
+pub(crate) async fn apps(db: &Db) -> Result<BTreeSet<String>> {
+    let mut apps = BTreeSet::new();
+    for sql in
+        ["SELECT MIN(app) FROM toolrack_audit WHERE app > $1", "SELECT MIN(app) FROM toolrack_held WHERE app > $1"]
+    {
+        let mut last = String::new();
+        while let Some(app) = db.one::<Option<String>>(sql, &last).await? {
+            apps.insert(app.clone());
+            last = app;
+        }
+    }
+    Ok(apps)
+}
+
 pub(crate) fn now() -> String {
     from_now(TimeDelta::zero())
 }
 
 fn from_now(delta: TimeDelta) -> String {
     (Utc::now() + delta).to_rfc3339_opts(SecondsFormat::Millis, true)
-}
-
-/// JSON text that is equal for equal values, whatever the order of their fields, and for 5 and 5.0.
-pub(crate) fn canonical(mut value: Value) -> String {
-    fn respell(value: &mut Value) {
-        match value {
-            Value::Number(number) => *number = whole(number).unwrap_or_else(|| number.clone()),
-            Value::Array(items) => items.iter_mut().for_each(respell),
-            Value::Object(fields) => fields.values_mut().for_each(respell),
-            _ => {}
-        }
-    }
-    respell(&mut value);
-    value.sort_all_objects();
-    value.to_string()
-}
-
-/// A hash of [`canonical`] JSON, in hexadecimal.
-pub(crate) fn digest(value: Value) -> String {
-    hex::encode(Sha256::digest(canonical(value)))
 }

@@ -128,3 +128,19 @@ async fn a_confined_approver_sees_only_its_own_part() {
     let trail = Audit::of(&rig.from("south")).list(AuditFilter::default()).await.unwrap().items;
     assert_eq!(trail.iter().map(|row| row.caller.as_str()).collect::<Vec<_>>(), ["key:south"]);
 }
+
+#[tokio::test]
+async fn a_held_call_is_bound_to_its_plugins_settings_but_not_to_their_wording() {
+    let rig = start().await;
+    let arguments = json!({ "amount": 5, "idempotency_key": "k" });
+    let id = hold(&rig, "bot", "deposit", arguments.clone()).await;
+    let config = |more: &str| format!("{HELD}{more}\n{}", keys(&[BOT, BOSS]));
+    rig.reload(&config("settings.token = 'another-account'")).await;
+    assert!(Approvals::of(&rig.from("boss")).get(&id).await.unwrap().definition_changed);
+    assert_fails(Approvals::of(&rig.from("boss")).decide(&id, Verdict::Approve).await, "definition of its tool");
+    assert_eq!(hold(&rig, "bot", "deposit", arguments).await, id, "a retry gets the first answer");
+    assert_ne!(hold(&rig, "bot", "deposit", json!({ "amount": 5 })).await, id, "a new request merged with it");
+    rig.reload(&config("tools.deposit.description = 'Pays in.'")).await;
+    Approvals::of(&rig.from("boss")).decide(&id, Verdict::Approve).await.unwrap();
+    assert_eq!(rig.balance().await, 5);
+}

@@ -1,0 +1,83 @@
+//! The records of apps that are no longer in the config, because they were renamed or removed.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use toolrack_core::{Error, ErrorKind, Result};
+use toolrack_db::{Database, Options};
+
+use crate::records::{self, held};
+use crate::{Instance, location};
+
+/// A database that no app uses may well be gone, and must not hold up a command.
+const OPEN_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// An app that has records in a database, and is not in the config.
+#[derive(Clone, Debug, Serialize)]
+pub struct OrphanedApp {
+    /// The name of the database.
+    pub database: String,
+    /// The name that the app had.
+    pub app: String,
+    /// How many of its held calls wait. Its audit rows are not counted, since they may be millions.
+    pub pending: i64,
+}
+
+/// Every such app, in all the configured databases that can be read.
+pub async fn orphaned_apps(instance: &Instance) -> Result<Vec<OrphanedApp>> {
+    let mut found = Vec::new();
+    for (name, database, app) in find(instance, Reach::Configured).await? {
+        let pending = held::count_pending(&database.reader(), &app).await?;
+        found.push(OrphanedApp { database: name.into(), app, pending });
+    }
+    Ok(found)
+}
+
+/// Which databases to look in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    /// Those that the instance has open. A server connects to no other.
+    Open,
+    /// Those that no app uses any more, too.
+    Configured,
+}
+
+/// The name of a database, the database, and an app that is only there.
+pub(crate) async fn find(instance: &Instance, reach: Reach) -> Result<Vec<(&str, Database, String)>> {
+    let mut found = Vec::new();
+    for name in instance.config.databases.keys() {
+        let Some(database) = database(instance, name, reach).await else { continue };
+        if records::exist(&database).await? {
+            let apps = records::apps(&database.reader()).await?.into_iter();
+            let gone = apps.filter(|app| !instance.config.apps.contains_key(app));
+            found.extend(gone.map(|app| (name.as_str(), database.clone(), app)));
+        }
+    }
+    Ok(found)
+}
+
+pub(crate) async fn database(instance: &Instance, name: &str, reach: Reach) -> Option<Database> {
+    if let Some(store) = instance.stores.get(name) {
+        return Some(store.database.clone());
+    }
+    let is_used = instance.config.apps.values().any(|app| app.database.as_deref() == Some(name));
+    if is_used || reach == Reach::Open {
+        return None;
+    }
+    let report = |error: &Error| {
+        if error.kind() == ErrorKind::Unavailable {
+            tracing::warn!(database = name, cause = error.message(), "not searched for the records of removed apps");
+        }
+    };
+    open(instance, name, false).await.inspect_err(report).ok()
+}
+
+/// Opens a configured database as it is, with nothing created or migrated.
+pub(crate) async fn open(instance: &Instance, name: &str, writable: bool) -> Result<Database> {
+    let config = instance.config.databases.get(name).ok_or_else(|| Error::not_found("There is no such database."))?;
+    let (location, options) = (location(&config.url), Options { writable, ..Options::default() });
+    let opened = tokio::time::timeout(OPEN_TIMEOUT, Database::open(&location, options)).await;
+    let database = opened.map_err(|_| Error::unavailable(format!("The database `{name}` does not answer.")))??;
+    database.set_records_schema(config.records_schema.as_deref());
+    Ok(database)
+}
