@@ -7,16 +7,26 @@ use std::time::Duration;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use tokio_util::task::TaskTracker;
 use toolrack_config::{Config, Expose};
 use toolrack_core::Error;
 use toolrack_db::Database;
 
 use crate::caller::Grant;
-use crate::rack::Shared;
+use crate::metrics::Metrics;
+use crate::quota::Quotas;
 use crate::rate::RateLimit;
 use crate::store::Stores;
 use crate::view::Views;
 use crate::{App, Caller, CallerId, Plan, ToolEntry, View};
+
+/// What every instance of one rack shares.
+pub(crate) struct Shared {
+    pub(crate) metrics: Metrics,
+    /// The calls in flight.
+    pub(crate) calls: TaskTracker,
+    pub(crate) quotas: Quotas,
+}
 
 /// The apps, callers and databases of one config.
 pub struct Instance {

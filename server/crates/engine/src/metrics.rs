@@ -11,7 +11,6 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::Surface;
-use crate::catalogue::Callable;
 
 const BUCKETS: [f64; 11] = [0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0];
 
@@ -36,9 +35,20 @@ struct Labels {
     outcome: &'static str,
 }
 
-/// One entry's series for the outcome `ok`, by surface, so that the usual call need not look them up.
-#[derive(Default)]
-pub(crate) struct Successes([OnceLock<(Counter, Histogram)>; Surface::COUNT]);
+/// The series of one tool, resource or prompt.
+pub(crate) struct Series {
+    app: Arc<str>,
+    /// Its name without a prefix.
+    pub(crate) tool: Arc<str>,
+    /// Those for the outcome `ok`, by surface, so that the usual call need not look them up.
+    successes: [OnceLock<(Counter, Histogram)>; Surface::COUNT],
+}
+
+impl Series {
+    pub(crate) fn new(app: Arc<str>, tool: Arc<str>) -> Self {
+        Self { app, tool, successes: Default::default() }
+    }
+}
 
 impl Metrics {
     pub(crate) fn new() -> Self {
@@ -61,18 +71,14 @@ impl Metrics {
         Self { registry, calls, seconds, refusals, reloads, config_unapplied, apps_waiting }
     }
 
-    pub(crate) fn record(&self, callable: &Callable, surface: Surface, outcome: &'static str, duration: Duration) {
+    pub(crate) fn record(&self, series: &Series, surface: Surface, outcome: &'static str, duration: Duration) {
         let look_up = || {
-            let labels = Labels {
-                app: callable.state.name.clone(),
-                tool: callable.name.clone(),
-                surface: surface.as_str(),
-                outcome,
-            };
+            let labels =
+                Labels { app: series.app.clone(), tool: series.tool.clone(), surface: surface.as_str(), outcome };
             (self.calls.get_or_create_owned(&labels), self.seconds.get_or_create_owned(&labels))
         };
         let (calls, seconds) = match outcome {
-            "ok" => callable.successes.0[surface as usize].get_or_init(look_up),
+            "ok" => series.successes[surface as usize].get_or_init(look_up),
             _ => &look_up(),
         };
         calls.inc();

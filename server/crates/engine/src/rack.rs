@@ -15,11 +15,12 @@ use toolrack_config::{Draft, Problems};
 use toolrack_core::{CallId, Error, Result};
 
 pub use self::reload::{UnappliedConfig, UnappliedReason};
+use crate::instance::Shared;
 use crate::metrics::Metrics;
 use crate::plan::Goal;
 use crate::quota::Quotas;
 use crate::request::traceparent;
-use crate::{Factories, Instance, Plan, upkeep};
+use crate::{Factories, Instance, Options, Plan, upkeep};
 
 /// A database whose host has vanished refuses nothing, and a probe cannot wait as long as a call may.
 const READY_WITHIN: Duration = Duration::from_secs(5);
@@ -35,33 +36,6 @@ struct Inner {
     unapplied: Mutex<Option<UnappliedConfig>>,
     /// Upkeep, and joining the databases that were down at start-up.
     background: [AbortOnDropHandle<()>; 2],
-}
-
-/// What every instance of one rack shares.
-pub(crate) struct Shared {
-    pub(crate) metrics: Metrics,
-    /// The calls in flight.
-    pub(crate) calls: TaskTracker,
-    pub(crate) quotas: Quotas,
-}
-
-/// How to build each instance.
-#[derive(Clone, Copy)]
-pub struct Options {
-    /// Create and change nothing, as `toolrack check` must. The instance can be listed, not written to.
-    pub inspect_only: bool,
-    /// False hides the mutations that act on the outside world, which no copy of the data can absorb.
-    pub outside_writes: bool,
-    /// Starts without the apps of a PostgreSQL server that does not answer, and adds them when it does.
-    pub join_later: bool,
-    /// What the surfaces demand of an instance before it is served.
-    pub check: fn(&Instance) -> Problems,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { inspect_only: false, outside_writes: true, join_later: false, check: |_| Problems::default() }
-    }
 }
 
 impl Rack {

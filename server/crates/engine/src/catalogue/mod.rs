@@ -1,7 +1,6 @@
 //! What one app offers once its config is applied. What the config hides is not here, so no
 //! surface can reach or mention it.
 
-mod build;
 mod definition;
 mod template;
 
@@ -11,15 +10,14 @@ use indexmap::IndexMap;
 use toolrack_config::Expose;
 use toolrack_core::db::Db;
 use toolrack_core::inbox::{Inbox, InboxSpec};
-use toolrack_core::{ContextSpec, Error, Prompt, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec};
+use toolrack_core::{ContextSpec, Error, Prompt, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec, Verb};
 
-pub(crate) use build::route_of;
 pub(crate) use definition::PluginSource;
 pub(crate) use template::{match_uri, variables};
 
 use crate::arguments::Shape;
 use crate::context::ContextRules;
-use crate::metrics::Successes;
+use crate::metrics::Series;
 use crate::store::Store;
 
 /// The argument that the server adds to every mutation.
@@ -46,7 +44,7 @@ pub struct App {
     pub(crate) instructions: Vec<(String, String)>,
     pub(crate) inboxes: Vec<InboxEntry>,
     pub(crate) state: Arc<AppState>,
-    expose: Vec<Expose>,
+    pub(crate) expose: Vec<Expose>,
 }
 
 impl App {
@@ -125,12 +123,10 @@ pub(crate) struct InboxEntry {
 /// What the pipeline needs to admit a call to any kind of entry.
 pub(crate) struct Callable {
     pub(crate) state: Arc<AppState>,
-    /// The entry's name without a prefix, as logs and records have it.
-    pub(crate) name: Arc<str>,
     pub(crate) scopes: Vec<String>,
     pub(crate) input: Shape,
     pub(crate) context: Vec<ContextSpec>,
-    pub(crate) successes: Successes,
+    pub(crate) series: Series,
 }
 
 /// What the entries of one app share.
@@ -148,4 +144,12 @@ impl AppState {
     pub(crate) fn store(&self) -> Result<&Store> {
         self.store.as_deref().ok_or_else(|| Error::internal(format!("app `{}` has no database", self.name)))
     }
+}
+
+/// The declared route, or else `/{Service}/{method}`.
+pub(crate) fn route_of(tool: &ToolSpec) -> Route {
+    tool.route.clone().unwrap_or_else(|| Route {
+        verb: if tool.kind.writes() { Verb::Post } else { Verb::Get },
+        path: format!("/{}/{}", tool.spec.service, tool.spec.name),
+    })
 }

@@ -184,7 +184,7 @@ impl Request {
     /// A success is logged at the debug level only: a line would cost as much as the call.
     fn observe(&self, callable: &Callable, started: Instant, outcome: &'static str, failure: Option<&Failure>) {
         let duration = started.elapsed();
-        self.instance.shared.metrics.record(callable, self.surface, outcome, duration);
+        self.instance.shared.metrics.record(&callable.series, self.surface, outcome, duration);
         macro_rules! log {
             ($level:ident, $($rest:tt)*) => {
                 tracing::$level!(
@@ -193,7 +193,7 @@ impl Request {
                     caller = %self.caller.id,
                     surface = self.surface.as_str(),
                     app = &*callable.state.name,
-                    tool = &*callable.name,
+                    tool = &*callable.series.tool,
                     outcome,
                     micros = duration.as_micros() as u64,
                     $($rest)*

@@ -115,11 +115,10 @@ impl Mutation {
     }
 
     pub(crate) fn audit_entry<'a>(&'a self, outcome: &'a str, detail: Option<&'a str>) -> Entry<'a> {
-        let callable = &self.tool.callable;
         Entry {
             actor: self.request.actor(),
-            app: &callable.state.name,
-            tool: &callable.name,
+            app: &self.tool.app,
+            tool: &self.tool.spec.name,
             arguments: self.audited_arguments(outcome),
             confinement: &self.confinement,
             outcome,

@@ -1,6 +1,7 @@
 //! From a config and the registry to an instance: build the plugins, check the whole, open the databases.
 
 mod app;
+mod catalogue;
 mod check;
 mod names;
 mod open;
@@ -18,12 +19,31 @@ pub(crate) use app::PlannedApp;
 pub(crate) use open::{Goal, probe};
 pub(crate) use plugin::PlannedPlugin;
 
-use crate::rack::Shared;
+use crate::instance::Shared;
 use crate::store::Stores;
-use crate::{App, Instance, Options, records};
+use crate::{App, Instance, records};
 
 /// The plugins that are linked or loaded.
 pub type Factories = [Arc<dyn Factory>];
+
+/// How to build each instance.
+#[derive(Clone, Copy)]
+pub struct Options {
+    /// Create and change nothing, as `toolrack check` must. The instance can be listed, not written to.
+    pub inspect_only: bool,
+    /// False hides the mutations that act on the outside world, which no copy of the data can absorb.
+    pub outside_writes: bool,
+    /// Starts without the apps of a PostgreSQL server that does not answer, and adds them when it does.
+    pub join_later: bool,
+    /// What the surfaces demand of an instance before it is served.
+    pub check: fn(&Instance) -> Problems,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { inspect_only: false, outside_writes: true, join_later: false, check: |_| Problems::default() }
+    }
+}
 
 /// A config whose plugins are built and in which nothing is wrong, as far as can be told without
 /// a database. Nothing has been opened or created yet.

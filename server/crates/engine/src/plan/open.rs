@@ -11,7 +11,7 @@ use toolrack_core::{Error, ErrorKind, Result};
 use toolrack_db::Database;
 
 use super::{Plan, PlannedApp, check};
-use crate::rack::Shared;
+use crate::instance::Shared;
 use crate::store::{Opening, Store, Stores};
 use crate::{Instance, Options, location};
 

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use toolrack_core::{Kind, Route, Spec, Tool, ToolSpec, Verb};
+use toolrack_core::{Kind, Spec, Tool, ToolSpec};
 
-use super::{
-    App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, ResourceEntry, ToolEntry,
-};
-use crate::Options;
+use super::Options;
+use super::{PlannedApp, PlannedPlugin};
 use crate::arguments::{Shape, close};
+use crate::catalogue::{
+    App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, ResourceEntry, ToolEntry, route_of,
+};
 use crate::context::ContextRules;
-use crate::plan::{PlannedApp, PlannedPlugin};
+use crate::metrics::Series;
 use crate::store::Stores;
 
 impl App {
@@ -122,19 +123,10 @@ impl App {
     fn callable(&self, spec: &Spec, verb: &str, extra_scopes: &[String]) -> Callable {
         Callable {
             state: self.state.clone(),
-            name: spec.name.as_str().into(),
             scopes: [&[format!("{}:{verb}", self.name)], extra_scopes].concat(),
             input: Shape::new(spec.input.clone()),
             context: spec.context.clone(),
-            successes: Default::default(),
+            series: Series::new(self.name.clone(), spec.name.as_str().into()),
         }
     }
-}
-
-/// The declared route, or else `/{Service}/{method}`.
-pub(crate) fn route_of(tool: &ToolSpec) -> Route {
-    tool.route.clone().unwrap_or_else(|| Route {
-        verb: if tool.kind.writes() { Verb::Post } else { Verb::Get },
-        path: format!("/{}/{}", tool.spec.service, tool.spec.name),
-    })
 }
