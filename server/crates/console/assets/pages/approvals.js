@@ -6,9 +6,10 @@ import { Mistake } from "../controls.js";
 import { credential } from "../credential.js";
 import { fill, h, uniqueId } from "../dom.js";
 import { icon } from "../icons.js";
+import { isObject } from "../json.js";
 import { pager } from "../pager.js";
 import { cell } from "../value.js";
-import { emptyState, facts, failure, heading, segments, statusBadge, time } from "../widgets.js";
+import { emptyState, facts, failure, heading, notice, segments, statusBadge, time } from "../widgets.js";
 import { words } from "../words/index.js";
 import { tokenPage } from "./sign-in.js";
 
@@ -20,6 +21,7 @@ import { tokenPage } from "./sign-in.js";
  *   id: string, app: string, tool: string, status: string, arguments: JsonObject, facts: JsonObject,
  *   requested_by: string | null, also_requested_by?: string[], created_at: string, expires_at?: string,
  *   decided_by: string | null, decided_at: string | null, reason?: string, result?: Json, error?: string,
+ *   definition?: Json, definition_changed?: boolean, abridged?: boolean,
  * }} Approval
  */
 
@@ -71,10 +73,18 @@ function approvalCard(approval) {
   const draw = (current) => {
     const ask = (/** @type {"approve" | "reject"} */ verdict) => () =>
       decisionDialog(card, current, verdict, (decided) => draw(decided).focus());
+    const problem = h("div", { class: "stack" });
+    const showWhole = () =>
+      get(`approvals/${encodeURIComponent(current.id)}`).then(
+        (whole) => draw(whole).focus(),
+        (error) => fill(problem, failure(error)),
+      );
+    // Nobody approves what they have seen only a part of.
+    const canApprove = !current.abridged && !current.definition_changed;
     const actions = [
       current.expires_at && h("small", {}, words().expires, " ", time(current.expires_at)),
       h("button", { onclick: ask("reject") }, words().reject),
-      h("button", { class: "primary", onclick: ask("approve") }, icon("check"), words().approve),
+      canApprove && h("button", { class: "primary", onclick: ask("approve") }, icon("check"), words().approve),
     ];
     const requesters = [current.requested_by ?? words().anotherProgram, ...(current.also_requested_by ?? [])];
     const title = h(
@@ -92,6 +102,17 @@ function approvalCard(approval) {
         { class: "columns" },
         h("section", {}, h("h3", {}, words().theRequest), request(current)),
         hasFacts && h("section", {}, h("h3", {}, words().theFacts), labelled(current.facts)),
+        current.definition !== undefined &&
+          h("section", {}, h("h3", {}, words().theDefinition), definition(current.definition)),
+        current.definition_changed && notice("bad", h("p", {}, words().definitionChanged)),
+        current.abridged &&
+          h(
+            "section",
+            {},
+            h("p", {}, words().abridged),
+            h("button", { class: "link", onclick: showWhole }, words().showWhole),
+            problem,
+          ),
       ),
       current.decided_by && h("div", { class: "decision" }, decision(current)),
       h("footer", {}, h("code", {}, `${current.app} · ${current.id}`), current.status === PENDING && actions),
@@ -108,6 +129,14 @@ function request(approval) {
   const { reason, ...rest } = approval.arguments;
   if (typeof reason !== "string") return labelled(approval.arguments);
   return [labelled(rest), h("blockquote", {}, h("small", {}, words().theirReason), h("bdi", {}, reason))];
+}
+
+/**
+ * What the tool would do. Line breaks are kept, since in SQL one ends a comment.
+ * @param {Json} value
+ */
+function definition(value) {
+  return h("div", { class: "definition" }, isObject(value) ? labelled(value) : cell(value, true));
 }
 
 /** @param {JsonObject} object */

@@ -1,13 +1,14 @@
 // The audit trail, newest first, with the filters that the server has.
 
+import { get } from "../api.js";
 import { isLocal } from "../catalogue.js";
 import { credential } from "../credential.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
 import { isObject } from "../json.js";
 import { pager } from "../pager.js";
 import { cell, pairs } from "../value.js";
-import { emptyState, heading, statusBadge, time } from "../widgets.js";
+import { emptyState, failure, heading, statusBadge, time } from "../widgets.js";
 import { words } from "../words/index.js";
 import { tokenPage } from "./sign-in.js";
 
@@ -16,8 +17,8 @@ import { tokenPage } from "./sign-in.js";
 
 /**
  * @typedef {{
- *   at: string, request_id: string, caller: string, surface: string, app: string, tool: string,
- *   arguments: Json, outcome: string, detail: string | null,
+ *   id: number, at: string, request_id: string, caller: string, surface: string, app: string, tool: string,
+ *   arguments: Json, outcome: string, detail: string | null, abridged?: boolean,
  * }} Row
  */
 
@@ -73,6 +74,25 @@ export function auditPage(catalogue) {
   );
 }
 
+/**
+ * What a row's call was given, and how it ended.
+ * @param {Row} entry
+ * @param {HTMLElement} into
+ */
+function details(entry, into) {
+  const showWhole = () =>
+    get("audit", { app: entry.app, id: String(entry.id) }).then(
+      (page) => details(page.items[0] ?? entry, into),
+      (error) => into.append(failure(error)),
+    );
+  return fill(
+    into,
+    isObject(entry.arguments) ? pairs(entry.arguments) : cell(entry.arguments),
+    entry.detail && h("small", {}, h("bdi", {}, entry.detail)),
+    entry.abridged && h("button", { class: "link", onclick: showWhole }, words().showWhole),
+  );
+}
+
 /** @param {Row[]} rows */
 function table(rows) {
   const { when, caller, tool, outcome, arguments: given } = words();
@@ -89,12 +109,7 @@ function table(rows) {
       h("td", {}, statusBadge(entry.outcome)),
       h("td", {}, h("code", {}, entry.tool), h("small", {}, entry.app)),
       h("td", {}, cell(entry.caller), h("small", {}, entry.surface)),
-      h(
-        "td",
-        {},
-        isObject(entry.arguments) ? pairs(entry.arguments) : cell(entry.arguments),
-        entry.detail && h("small", {}, h("bdi", {}, entry.detail)),
-      ),
+      details(entry, h("td")),
     );
   const grid = h("table", { class: "trail" }, h("thead", {}, head), h("tbody", {}, rows.map(row)));
   return h("div", { class: "card scroller", tabindex: 0 }, grid);
