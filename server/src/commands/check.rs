@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use toolrack_config::{Config, Expose};
 use toolrack_db::Preview;
-use toolrack_engine::{App, Caller, Instance, ToolEntry};
+use toolrack_engine::{App, Caller, Instance, OrphanedApp, ToolEntry, orphaned_apps};
 
 use crate::error::Result;
 use crate::output::{Format, table};
@@ -30,8 +30,9 @@ pub(super) async fn run(args: Args, path: Option<PathBuf>) -> Result {
     let rack = Setup::load(&args.selection.options(path))?.inspect().await?;
     let instance = rack.instance();
     let previews = instance.preview().await;
+    let orphaned = orphaned_apps(&instance).await;
     rack.shutdown().await;
-    args.format.print(&Report::new(&instance, previews?), Report::text)
+    args.format.print(&Report::new(&instance, previews?, orphaned?), Report::text)
 }
 
 #[derive(Serialize)]
@@ -41,10 +42,12 @@ struct Report {
     databases: Vec<DatabaseReport>,
     apps: Vec<AppReport>,
     callers: Vec<CallerReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    orphaned_apps: Vec<OrphanedApp>,
 }
 
 impl Report {
-    fn new(instance: &Instance, mut previews: IndexMap<String, Preview>) -> Self {
+    fn new(instance: &Instance, mut previews: IndexMap<String, Preview>, orphaned_apps: Vec<OrphanedApp>) -> Self {
         let config = &instance.config;
         let http = config.transports.http.iter().map(|http| format!("http://{}", http.bind));
         let stdio = config.transports.stdio.iter().map(|_| "stdio".to_owned());
@@ -59,6 +62,7 @@ impl Report {
             databases: databases.collect(),
             apps: instance.apps().iter().map(|app| AppReport::new(app, config)).collect(),
             callers: callers.map(|caller| CallerReport::new(&caller, instance)).collect(),
+            orphaned_apps,
         }
     }
 
@@ -71,6 +75,7 @@ impl Report {
         sections.extend(self.databases.iter().map(DatabaseReport::text));
         sections.extend(self.apps.iter().map(AppReport::text));
         sections.extend(self.callers.iter().map(CallerReport::text));
+        sections.extend(self.orphaned_apps.iter().map(describe_orphaned));
         sections.join("\n")
     }
 }
@@ -97,6 +102,13 @@ impl DatabaseReport {
         let warnings = labelled("warning", &self.preview.warnings);
         format!("Database {}: the next start {outcome}\n{}{warnings}", self.line.name, table("  ", rows))
     }
+}
+
+fn describe_orphaned(OrphanedApp { database, app, pending }: &OrphanedApp) -> String {
+    format!(
+        "Database {database} has records of the app {app}, which is not in the config. Pending calls: {pending}\n  \
+         See them with `toolrack approvals list --app {app}` and `toolrack audit --app {app}`.\n"
+    )
 }
 
 fn labelled(label: &str, lines: &[String]) -> String {

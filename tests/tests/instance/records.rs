@@ -191,6 +191,7 @@ async fn the_operator_can_list_and_reject_the_calls_of_an_app_that_is_gone() {
     let count = |arguments: &[&str]| project.run(arguments).json()["items"].as_array().unwrap().len();
 
     edit(&project, "shop", "store");
+    assert!(project.run(&["check"]).success().contains("the app shop, which is not in the config. Pending calls: 2"));
     assert_eq!((count(&["approvals", "list", "--json"]), count(&["audit", "--app", "shop", "--json"])), (2, 2));
     assert_eq!(list(&project.serve().await, "/approvals", "own").await, [Value::Null; 0]);
     assert!(project.run(&["approvals", "approve", "main-call-1"]).failure(1).contains("no longer in the config"));

@@ -29,7 +29,7 @@ impl CustomerService {
     async fn find_customer(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// Any part of a name, email address or company, or a whole customer id such as C007.
         #[arg(min_length = 1, max_length = 254)]
         query: String,

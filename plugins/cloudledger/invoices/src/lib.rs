@@ -49,7 +49,7 @@ impl InvoiceService {
     async fn list_invoices(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// The customer, such as C007.
         customer_id: CustomerId,
         /// Only invoices with this status.

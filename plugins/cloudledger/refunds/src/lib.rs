@@ -51,7 +51,7 @@ impl RefundService {
     async fn create_refund_request(
         &self,
         tx: Tx,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// The invoice to refund, such as INV-2026-0123.
         invoice_id: InvoiceId,
         /// How much, in yuan (not cents), with at most two decimals.
@@ -87,7 +87,7 @@ impl RefundService {
     async fn list_refund_requests(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// Only this customer's requests, such as C007.
         customer_id: Option<CustomerId>,
         /// Only requests for this invoice, such as INV-2026-0123.

@@ -7,9 +7,10 @@ use toolrack_core::prelude::*;
 use crate::{CustomerId, Language};
 
 /// Whose records a caller may see: one customer's, or everyone's if the value is `*` or not set.
+///
+/// Take it as `Confined<Scope>`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "Option<String>")]
-#[schemars(extend("x-confines" = true))]
 pub struct Scope(Option<CustomerId>);
 
 impl TryFrom<Option<String>> for Scope {

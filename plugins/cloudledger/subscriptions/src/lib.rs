@@ -38,7 +38,7 @@ impl SubscriptionService {
     async fn get_subscription(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// The customer, such as C007.
         customer_id: CustomerId,
     ) -> Result<Subscription> {

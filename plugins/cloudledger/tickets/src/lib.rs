@@ -53,7 +53,7 @@ impl TicketService {
     async fn get_ticket(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// The ticket, such as T1041.
         ticket_id: TicketId,
     ) -> Result<Ticket> {
@@ -66,7 +66,7 @@ impl TicketService {
     async fn list_tickets(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// Only this customer's tickets, such as C007.
         customer_id: Option<CustomerId>,
         /// Only tickets with this status.
@@ -108,7 +108,7 @@ impl TicketService {
     async fn reply_ticket(
         &self,
         db: Db,
-        customer_scope: FromContext<Scope>,
+        customer_scope: Confined<Scope>,
         /// The ticket, such as T1041.
         ticket_id: TicketId,
     ) -> Result<String> {
@@ -117,7 +117,7 @@ impl TicketService {
     }
 
     #[completion(reply_ticket.ticket_id)]
-    async fn ticket_ids(db: Db, customer_scope: FromContext<Scope>, ticket_id: TicketId) -> Result<Vec<String>> {
+    async fn ticket_ids(db: Db, customer_scope: Confined<Scope>, ticket_id: TicketId) -> Result<Vec<String>> {
         let customer = customer_scope.customer();
         // One customer's tickets are few, so there `|| ''` keeps SQLite from walking all ids in order.
         let id = if customer.is_some() { "id || ''" } else { "id" };

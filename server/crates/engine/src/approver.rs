@@ -60,7 +60,7 @@ impl<'a> Approver<'a> {
             });
         }
         if let Some(reach) = self.orphan_reach() {
-            for (database_name, database, name) in orphans::find(&self.0.instance, reach).await? {
+            for (database_name, database, name) in orphans::find(&self.0.instance, reach).await {
                 if is_named(&name) {
                     let visibility = Visibility::default();
                     found.push(AppRecords { name, app: None, database_name, database, has_tables: true, visibility });

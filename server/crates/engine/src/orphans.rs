@@ -1,5 +1,6 @@
 //! The records of apps that are no longer in the config, because they were renamed or removed.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -26,7 +27,7 @@ pub struct OrphanedApp {
 /// Every such app, in all the configured databases that can be read.
 pub async fn orphaned_apps(instance: &Instance) -> Result<Vec<OrphanedApp>> {
     let mut found = Vec::new();
-    for (name, database, app) in find(instance, Reach::Configured).await? {
+    for (name, database, app) in find(instance, Reach::Configured).await {
         let pending = held::count_pending(&database.reader(), &app).await?;
         found.push(OrphanedApp { database: name.into(), app, pending });
     }
@@ -43,17 +44,26 @@ pub(crate) enum Reach {
 }
 
 /// The name of a database, the database, and an app that is only there.
-pub(crate) async fn find(instance: &Instance, reach: Reach) -> Result<Vec<(&str, Database, String)>> {
+pub(crate) async fn find(instance: &Instance, reach: Reach) -> Vec<(&str, Database, String)> {
     let mut found = Vec::new();
     for name in instance.config.databases.keys() {
         let Some(database) = database(instance, name, reach).await else { continue };
-        if records::exist(&database).await? {
-            let apps = records::apps(&database.reader()).await?.into_iter();
-            let gone = apps.filter(|app| !instance.config.apps.contains_key(app));
-            found.extend(gone.map(|app| (name.as_str(), database.clone(), app)));
-        }
+        let apps = apps(&database).await.inspect_err(|error| report(name, error)).unwrap_or_default();
+        let gone = apps.into_iter().filter(|app| !instance.config.apps.contains_key(app));
+        found.extend(gone.map(|app| (name.as_str(), database.clone(), app)));
     }
-    Ok(found)
+    found
+}
+
+async fn apps(database: &Database) -> Result<BTreeSet<String>> {
+    if records::exist(database).await? { records::apps(&database.reader()).await } else { Ok(BTreeSet::new()) }
+}
+
+/// A file may be missing, or a role barred from the records, by design.
+fn report(database: &str, error: &Error) {
+    if error.kind() == ErrorKind::Unavailable {
+        tracing::warn!(database, cause = error.message(), "not searched for the records of removed apps");
+    }
 }
 
 pub(crate) async fn database(instance: &Instance, name: &str, reach: Reach) -> Option<Database> {
@@ -64,12 +74,7 @@ pub(crate) async fn database(instance: &Instance, name: &str, reach: Reach) -> O
     if is_used || reach == Reach::Open {
         return None;
     }
-    let report = |error: &Error| {
-        if error.kind() == ErrorKind::Unavailable {
-            tracing::warn!(database = name, cause = error.message(), "not searched for the records of removed apps");
-        }
-    };
-    open(instance, name, false).await.inspect_err(report).ok()
+    open(instance, name, false).await.inspect_err(|error| report(name, error)).ok()
 }
 
 /// Opens a configured database as it is, with nothing created or migrated.
@@ -79,5 +84,7 @@ pub(crate) async fn open(instance: &Instance, name: &str, writable: bool) -> Res
     let opened = tokio::time::timeout(OPEN_TIMEOUT, Database::open(&location, options)).await;
     let database = opened.map_err(|_| Error::unavailable(format!("The database `{name}` does not answer.")))??;
     database.set_records_schema(config.records_schema.as_deref());
+    // Asking finds out where they are now.
+    database.records_must_move().await?;
     Ok(database)
 }
