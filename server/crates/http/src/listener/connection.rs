@@ -87,6 +87,10 @@ impl Connection {
             true = is_silent => return false,
             () = self.closing.cancelled() => {}
         }
+        // A connection that was just accepted may have its request on the way.
+        if !has_asked.load(Ordering::Relaxed) && timeout(LINGER, http.as_mut()).await.is_ok() {
+            return false;
+        }
         if has_asked.load(Ordering::Relaxed) {
             http.as_mut().graceful_shutdown();
             let _ = http.await;
