@@ -8,7 +8,7 @@ use toolrack_tests::{Project, Revision, Run, Server, Value, binary, json, reposi
 use crate::commands::default_project;
 use crate::hosts::every_tool;
 
-/// Has rmcp log each request that it gets, which is each one that misses the direct lane.
+/// Has rmcp log each request that it gets, which is each one that misses the fast path.
 const LOG_REQUESTS: &str = "rmcp::service=debug";
 
 #[tokio::test]
@@ -117,7 +117,7 @@ async fn tour(revisions: &[Revision], client: impl Fn(&Visit) -> (Vec<Value>, St
         }
         assert!(log.contains(r#"method="prompts/get""#), "{case}: rmcp logged no requests: {log}");
         assert_eq!(log.contains(r#"method="initialize""#), revision == Revision::Legacy, "{case}: {log}");
-        assert!(!log.contains(r#"method="tools/"#), "{case}: a request missed the direct lane: {log}");
+        assert!(!log.contains(r#"method="tools/"#), "{case}: a request missed the fast path: {log}");
     }
 }
 

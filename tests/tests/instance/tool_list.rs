@@ -1,0 +1,33 @@
+//! What `tools/list` shows a host, pinned so that a change is seen in review.
+
+use toolrack_tests::{Project, Revision, json};
+
+const CONFIG: &str = r#"
+    [databases.main]
+    url = "main.db"
+    sample_data = true
+    [apps.project]
+    plugins = ["project"]
+    database = "main"
+    expose = ["tools", "compose"]
+    tools.delete_task.approval = true
+"#;
+
+#[tokio::test]
+async fn the_listing_is_as_reviewed() {
+    let server = Project::new(CONFIG).serve().await;
+    let listing = server.mcp(Revision::Modern).request("tools/list", json!({})).await;
+    insta::assert_json_snapshot!("tools", listing["result"]);
+}
+
+#[test]
+fn a_tool_cannot_take_the_name_of_a_built_in_one() {
+    for name in ["compose_query", "get_approval"] {
+        let tool = format!("settings.sql.{name} = {{ description = 'One', statement = 'SELECT 1 AS one' }}");
+        let config = format!(
+            "[transports.stdio]\n{CONFIG}[apps.own]\nplugins = ['sql']\ndatabase = 'main'\nexpose = ['tools']\n{tool}"
+        );
+        let problem = Project::new(&config).run(&["serve"]).failure(2);
+        assert!(problem.contains(name) && problem.contains("tool_prefix"), "{problem}");
+    }
+}
