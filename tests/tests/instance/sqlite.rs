@@ -132,6 +132,25 @@ async fn writes_go_to_the_backup_that_replaced_the_file() {
 
 #[cfg(unix)]
 #[tokio::test]
+async fn a_new_file_is_migrated_or_refused_as_at_a_start() {
+    let project = project(ADD);
+    let server = project.serve().await;
+    back_up(&project, "newer.db");
+    open(&project, "newer.db").execute("UPDATE toolrack_migrations SET version = 999", []).unwrap();
+    project.write("text.db", "id,text\n".repeat(100));
+    for unusable in ["newer.db", "text.db"] {
+        rename(&project, unusable, "live/notes.db");
+        assert_eq!((add(&server, "lost").await, status(&server, "/readyz").await), (503, 503), "{unusable}");
+    }
+
+    create(&project, "plain.db", "from before toolrack");
+    rename(&project, "plain.db", "live/notes.db");
+    assert_eq!((add(&server, "after").await, status(&server, "/readyz").await), (200, 200));
+    assert_lists(&server, &["from before toolrack", "after"]).await;
+}
+
+#[cfg(unix)]
+#[tokio::test]
 async fn nothing_is_acknowledged_while_the_file_is_gone() {
     let ways: [fn(&Project); 2] = [
         |project| fs::remove_file(project.path("live/notes.db")).unwrap(),

@@ -12,6 +12,7 @@ use toolrack_core::{Error, Result};
 use crate::postgres;
 use crate::reader::Reader;
 use crate::records::{QualifiedReader, RecordsSchema};
+use crate::reopened::Migrated;
 use crate::transaction::{DriverTransaction, Purpose, Transaction};
 use crate::{Location, sqlite};
 
@@ -51,6 +52,7 @@ struct Inner {
     db: Db,
     records_schema: Arc<RecordsSchema>,
     writer: Option<Writer>,
+    migrated: Migrated,
 }
 
 enum Writer {
@@ -82,7 +84,14 @@ impl Database {
                 Db::new(Arc::new(QualifiedReader { reader: reader.clone(), records_schema: records_schema.clone() }))
             }
         };
-        Ok(Self(Arc::new(Inner { location: location.clone(), reader, db, records_schema, writer })))
+        Ok(Self(Arc::new(Inner {
+            location: location.clone(),
+            reader,
+            db,
+            records_schema,
+            writer,
+            migrated: Migrated::default(),
+        })))
     }
 
     /// A handle that sees all that has been committed, and cannot write.
@@ -96,7 +105,22 @@ impl Database {
 
     /// Starts a transaction. On SQLite it waits for the one before it to end.
     pub async fn begin(&self) -> Result<Transaction> {
+        let transaction = self.begin_for(Purpose::Call).await?;
+        if !self.was_reopened() {
+            return Ok(transaction);
+        }
+        drop(transaction);
+        self.migrate_reopened().await?;
         self.begin_for(Purpose::Call).await
+    }
+
+    pub(crate) fn migrated(&self) -> &Migrated {
+        &self.0.migrated
+    }
+
+    /// How many times a writable SQLite file has been opened. For any other database it is 1.
+    pub(crate) fn times_opened(&self) -> u64 {
+        if let Some(Writer::Sqlite(writer)) = &self.0.writer { writer.times_opened() } else { 1 }
     }
 
     pub(crate) async fn begin_for(&self, purpose: Purpose) -> Result<Transaction> {
@@ -116,7 +140,8 @@ impl Database {
             Engine::Sqlite => "SELECT 1 FROM sqlite_schema LIMIT 1",
             Engine::Postgres => "SELECT 1",
         };
-        self.reader().rows(sql, &[]).await.map(drop)
+        self.reader().rows(sql, &[]).await?;
+        if self.was_reopened() { self.migrate_reopened().await } else { Ok(()) }
     }
 
     /// Which kind of database this is.

@@ -20,6 +20,7 @@ mod preview;
 mod privileges;
 mod reader;
 mod records;
+mod reopened;
 mod seed;
 mod slots;
 mod sqlite;

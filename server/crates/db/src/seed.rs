@@ -15,6 +15,13 @@ impl Database {
     /// It is one transaction, so a process that is killed leaves no half of a sample, and of several
     /// that race, one does the work.
     pub async fn prepare(&self, schemas: &[&Schema], sample: Option<Sample>) -> Result<bool> {
+        let times_opened = self.times_opened();
+        let is_filled = self.migrate_and_fill(schemas, sample).await?;
+        self.note_migrated(schemas, times_opened);
+        Ok(is_filled)
+    }
+
+    async fn migrate_and_fill(&self, schemas: &[&Schema], sample: Option<Sample>) -> Result<bool> {
         let sample = sample.filter(|_| schemas.iter().any(|schema| schema.sample.is_some()));
         if self.is_up_to_date(schemas).await? && (sample.is_none() || !self.is_new(schemas).await?) {
             return Ok(false);

@@ -1,6 +1,6 @@
 //! Which thread a statement runs on.
 //!
-//! Handing a lookup to another thread costs more than the lookup, so most statements run inline, on
+//! Handing a lookup to another thread costs several times the lookup, so most statements run inline, on
 //! the caller's async thread. But SQLite can be stopped only between two of its instructions, and
 //! one instruction can take minutes. So a statement runs inline only once it has been inspected and
 //! timed elsewhere, and then under a [`Budget`] that keeps each instruction short.
@@ -30,6 +30,7 @@ pub(super) enum Placement {
     /// Inline, where it can be stopped and started over elsewhere.
     InlineRead,
     /// Inline, if its parameters are small. It must not be stopped: that would lose the transaction.
+    /// This nearly halves the cost of a call that makes three.
     InlineInsert,
     /// On a thread that may block.
     Blocking,

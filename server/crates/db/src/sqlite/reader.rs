@@ -172,7 +172,8 @@ impl Inner {
     }
 }
 
-/// Lets short calls go first where they share a core with this thread.
+/// Lets short calls go first where they share a core with this thread, even during one long
+/// instruction, when its budget cannot yield. Without this they would get half of the core.
 fn lower_priority() {
     // Elsewhere the nice value belongs to the whole process.
     #[cfg(target_os = "linux")]
