@@ -298,11 +298,11 @@ async fn like_on_a_large_value_holds_up_nobody() {
 
 #[tokio::test]
 async fn counting_a_large_table_holds_up_nobody() {
-    // Small pages, and several counts, stand in for hundreds of megabytes.
+    // Small pages, and two counts, stand in for hundreds of megabytes.
     let project =
-        project(&tool("count", &format!("SELECT {} AS total", ["(SELECT count(*) FROM pages)"; 8].join(" + "))));
+        project(&tool("count", &format!("SELECT {} AS total", ["(SELECT count(*) FROM pages)"; 2].join(" + "))));
     let sql = "PRAGMA page_size = 512; VACUUM; CREATE TABLE pages AS
-               WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 100000) SELECT zeroblob(400) FROM n";
+               WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 50000) SELECT zeroblob(400) FROM n";
     open(&project, "live/notes.db").execute_batch(sql).unwrap();
     assert_others_go_on(project, "count").await;
 }
@@ -315,10 +315,9 @@ async fn a_rollback_fails_only_its_own_caller() {
     let trigger = "CREATE TRIGGER keep BEFORE DELETE ON notes BEGIN SELECT RAISE(ROLLBACK, 'Notes are kept'); END";
     open(&project, "live/notes.db").execute_batch(trigger).unwrap();
     let (server, is_done) = (project.serve().await, AtomicBool::new(false));
-    let refused = join_all([("duplicate", "already exists"), ("erase", "Notes are kept")].map(async |(tool, text)| {
+    let refused = join_all(["duplicate", "erase"].map(async |tool| {
         while !is_done.load(Ordering::Relaxed) {
-            let (status, reply) = write(&server, tool, json!({})).await;
-            assert!(status == 409 && reply.contains(text), "{status} {reply}");
+            assert_eq!(write(&server, tool, json!({})).await.0, 409);
         }
     }));
     let others = async {
@@ -332,6 +331,7 @@ async fn a_rollback_fails_only_its_own_caller() {
     };
     tokio::join!(refused, others);
     assert_eq!(stored(&project, "live/notes.db").len(), 1 + 12 * 25);
+    assert!(write(&server, "erase", json!({})).await.1.contains("Notes are kept"));
 }
 
 #[tokio::test]

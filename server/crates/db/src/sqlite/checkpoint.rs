@@ -3,7 +3,7 @@
 //! A checkpoint copies the log into the file. SQLite runs them itself, but starts the log over only
 //! at a moment when nobody reads it, and overlapping reads never give it one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Connection;
 use super::budget::Budget;
@@ -32,17 +32,23 @@ impl LogLimit {
         self.0 = bytes;
         if bytes > MOST_LOG_BYTES && !empty_log_now(writer, pool) {
             let path = pool.file.path.display();
-            tracing::warn!(%path, bytes, "the write-ahead log keeps growing: another program has a transaction open");
+            tracing::warn!(%path, bytes, "the write-ahead log keeps growing; does another program have a transaction open?");
         }
     }
 }
 
 /// Empties the log, at the cost of this process's slow reads.
 pub(super) fn empty_log_now(writer: &Connection, pool: &Pool) -> bool {
-    empty_log(writer, pool, Duration::ZERO) || {
-        pool.interrupt_reads();
-        empty_log(writer, pool, PAUSE)
+    // A read of low priority can be slow to stop, and those that start meanwhile need the log too.
+    let (started, mut wait) = (Instant::now(), Duration::ZERO);
+    while !empty_log(writer, pool, wait) {
+        let is_reading = pool.interrupt_reads();
+        if !is_reading && !wait.is_zero() || started.elapsed() > pool.options.statement_timeout / 2 {
+            return empty_log(writer, pool, Duration::ZERO);
+        }
+        wait = PAUSE;
     }
+    true
 }
 
 /// Returns whether the log could be emptied within `wait`.

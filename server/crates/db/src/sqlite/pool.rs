@@ -7,6 +7,7 @@
 //! alone. Opening a connection costs a hundred lookups, so they are kept.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
@@ -23,6 +24,8 @@ pub(super) struct Pool {
     pub(super) file: File,
     pub(super) options: Options,
     pub(super) times_opened: AtomicU64,
+    /// Each read on another thread holds a clone.
+    blocking_reads: Arc<()>,
     state: Mutex<State>,
 }
 
@@ -55,7 +58,13 @@ pub(super) struct Ticket<'a> {
 
 impl Pool {
     pub(super) fn new(path: PathBuf, options: Options) -> Self {
-        Self { file: File::new(path), options, times_opened: AtomicU64::new(0), state: Mutex::default() }
+        Self {
+            file: File::new(path),
+            options,
+            times_opened: AtomicU64::new(0),
+            blocking_reads: Arc::default(),
+            state: Mutex::default(),
+        }
     }
 
     /// Opens a first connection, and takes the file at the path as the current one.
@@ -82,10 +91,11 @@ impl Pool {
         self.state.lock().slow_reads.child_token()
     }
 
-    /// Interrupts the slow reads that are running.
-    pub(super) fn interrupt_reads(&self) {
+    /// Interrupts the slow reads, and returns whether any read is still on another thread.
+    pub(super) fn interrupt_reads(&self) -> bool {
         let running = std::mem::take(&mut self.state.lock().slow_reads);
         running.cancel();
+        Arc::strong_count(&self.blocking_reads) > 1
     }
 
     pub(super) fn ticket(&self) -> Ticket<'_> {
@@ -100,6 +110,7 @@ impl Pool {
         &self,
         work: impl Fn(&mut Connection) -> Result<T, StatementError>,
     ) -> Result<T, StatementError> {
+        let _counted = self.blocking_reads.clone();
         for _ in 0..3 {
             let idle = self.state.lock().idle.pop();
             if let Some(result) = self.lend(idle.map_or_else(|| self.connect(), Ok)?, &work) {
