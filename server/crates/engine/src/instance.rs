@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio_util::task::TaskTracker;
 use toolrack_config::{Config, Expose};
-use toolrack_core::Error;
+use toolrack_core::{CallId, Error};
 use toolrack_db::Database;
 
 use crate::caller::Grant;
@@ -26,6 +26,7 @@ pub(crate) struct Shared {
     /// The calls in flight.
     pub(crate) calls: TaskTracker,
     pub(crate) quotas: Quotas,
+    pub(crate) on_cause: fn(CallId, &str),
 }
 
 /// The apps, callers and databases of one config.

@@ -41,7 +41,12 @@ struct Inner {
 impl Rack {
     /// Builds the plugins, opens and migrates the databases, and starts their upkeep.
     pub async fn start(draft: Draft, factories: &Factories, options: Options) -> Result<Self, Problems> {
-        let shared = Arc::new(Shared { metrics: Metrics::new(), calls: TaskTracker::new(), quotas: Quotas::default() });
+        let shared = Arc::new(Shared {
+            metrics: Metrics::new(),
+            calls: TaskTracker::new(),
+            quotas: Quotas::default(),
+            on_cause: options.on_cause,
+        });
         let instance = Plan::new(draft, factories)?.open(Goal::Start, options, shared).await?;
         let current = Arc::new(ArcSwap::from_pointee(instance));
         let changes = watch::Sender::new(());

@@ -115,7 +115,7 @@ impl Request {
 
     pub(crate) fn conceal_error(&self, mut error: Error) -> Error {
         let traceparent = self.traceparent();
-        match error.conceal(self.id) {
+        match error.conceal(self.id).inspect(|cause| (self.instance.shared.on_cause)(self.id, cause)) {
             Some(cause) if error.is_expected() => tracing::info!(request_id = %self.id, traceparent, cause, "error"),
             Some(cause) => tracing::error!(request_id = %self.id, traceparent, cause, "internal error"),
             None => {}

@@ -2,7 +2,9 @@
 
 use http_body_util::BodyExt;
 use serde_json::{Value, json};
+use toolrack_core::BoxFuture;
 
+use crate::causes::explained;
 use crate::{APP, TestApp};
 
 const VERSION: &str = "2026-07-28";
@@ -11,7 +13,7 @@ impl TestApp {
     /// Calls a tool that must succeed, and gives its structured result. A value that is not an
     /// object is under `result`. A tool that returns `Content` gives the list of its pieces.
     pub async fn call(&self, tool: &str, arguments: Value) -> Value {
-        self.try_call(tool, arguments).await.unwrap_or_else(|error| panic!("`{tool}` failed: {error}"))
+        self.try_call(tool, arguments).await.unwrap_or_else(|error| panic!("`{tool}` failed: {}", explained(error)))
     }
 
     /// Calls a tool that must fail, and gives the text that a model would read.
@@ -46,15 +48,15 @@ impl TestApp {
     /// Runs a compose query in which every method must succeed, and gives its `data`.
     pub async fn compose(&self, query: &str) -> Value {
         let mut reply = self.compose_reply(query, json!({})).await;
-        assert!(reply["success"] == true && reply.get("errors").is_none(), "the query failed: {reply}");
+        assert!(reply["success"] == true && reply.get("errors").is_none(), "the query failed: {}", explained(&reply));
         reply["data"].take()
     }
 
-    /// Runs a compose query, and gives the whole answer, with `success` and any errors.
+    /// Runs a compose query, and gives the whole reply, with `success` and any errors.
     pub async fn compose_reply(&self, query: &str, variables: Value) -> Value {
         let arguments = json!({ "app_name": APP, "query": query, "variables": variables });
         let result = self.tool_result(json!({ "name": "compose_query", "arguments": arguments })).await;
-        let mut result = result.unwrap_or_else(|error| panic!("`compose_query` failed: {error}"));
+        let mut result = result.unwrap_or_else(|error| panic!("`compose_query` failed: {}", explained(error)));
         result["structuredContent"].take()
     }
 
@@ -66,7 +68,7 @@ impl TestApp {
 
     /// Gets a prompt, and gives the text of its messages.
     pub async fn prompt(&self, name: &str, arguments: Value) -> String {
-        self.try_prompt(name, arguments).await.unwrap_or_else(|error| panic!("`{name}` failed: {error}"))
+        self.try_prompt(name, arguments).await.unwrap_or_else(|error| panic!("`{name}` failed: {}", explained(error)))
     }
 
     /// Gets a prompt, and gives the text of its messages or of its error.
@@ -108,7 +110,17 @@ impl TestApp {
     }
 
     /// Sends any request of revision 2026-07-28, and gives its `result` or its `error`.
-    pub async fn request(&self, method: &str, mut params: Value) -> Result<Value, Value> {
+    pub async fn request(&self, method: &str, params: Value) -> Result<Value, Value> {
+        self.send_boxed(method, params).await
+    }
+
+    /// The body of an `async fn` is compiled in each crate that awaits it. Behind a box, the server's
+    /// code is compiled here once, and not again after each edit of a plugin.
+    fn send_boxed<'a>(&'a self, method: &'a str, params: Value) -> BoxFuture<'a, Result<Value, Value>> {
+        Box::pin(self.send(method, params))
+    }
+
+    async fn send(&self, method: &str, mut params: Value) -> Result<Value, Value> {
         params["_meta"]["io.modelcontextprotocol/protocolVersion"] = VERSION.into();
         let capabilities = &mut params["_meta"]["io.modelcontextprotocol/clientCapabilities"];
         if capabilities.is_null() {
@@ -160,7 +172,7 @@ impl TestApp {
     }
 
     async fn expect(&self, method: &str, params: Value) -> Value {
-        self.request(method, params).await.unwrap_or_else(|error| panic!("`{method}` failed: {error}"))
+        self.request(method, params).await.unwrap_or_else(|error| panic!("`{method}` failed: {}", explained(error)))
     }
 }
 

@@ -33,11 +33,13 @@
 //! # }
 //! ```
 //!
-//! The database is SQLite, or PostgreSQL if `TOOLRACK_TEST_POSTGRES` holds a server's URL. A method
-//! that meets something other than what its name promises panics with the cause.
+//! The database is SQLite, or PostgreSQL if `TOOLRACK_TEST_POSTGRES` holds a server's URL, which needs
+//! the feature `postgres`. A method that meets something other than what its name promises panics
+//! with the cause, that of an internal error included.
 
 #![warn(missing_docs)]
 
+mod causes;
 mod client;
 mod operator;
 mod rules;

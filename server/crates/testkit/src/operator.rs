@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use toolrack_core::BoxFuture;
 use toolrack_core::inbox::Verdict;
 use toolrack_db::Database;
 use toolrack_engine::{ApprovalFilter, Approvals, Caller, Rack, Request, Surface};
@@ -57,12 +58,12 @@ impl TestApp {
         &self.rack
     }
 
-    async fn decide(&self, id: &str, verdict: Verdict) -> Result<Value, String> {
-        Approvals::of(&self.operator())
-            .decide(id, verdict)
-            .await
-            .map(|item| json!(item))
-            .map_err(|error| error.to_string())
+    /// Boxed, so that a plugin's tests do not compile the pipeline again.
+    fn decide<'a>(&'a self, id: &'a str, verdict: Verdict) -> BoxFuture<'a, Result<Value, String>> {
+        Box::pin(async move {
+            let decided = Approvals::of(&self.operator()).decide(id, verdict).await;
+            decided.map(|item| json!(item)).map_err(|error| error.to_string())
+        })
     }
 
     fn operator(&self) -> Request {

@@ -11,7 +11,7 @@ use toolrack_db::testing::Scratch;
 use toolrack_engine::{Options, Rack};
 use toolrack_mcp::Endpoint;
 
-use crate::{APP, TestApp};
+use crate::{APP, TestApp, causes};
 
 /// A [`TestApp`] that has not started. Await it.
 #[must_use = "await it to start the app"]
@@ -80,7 +80,7 @@ impl Setup {
         let text = toml::to_string(&self.config).expect("TOML has no null: leave such a setting or claim out");
         let folder = std::env::current_dir().expect("the test has a working directory");
         let draft = Draft::parse(&text, &folder).map_err(|problems| problems.to_string())?;
-        let options = Options { check: toolrack_mcp::check, ..Options::default() };
+        let options = Options { check: toolrack_mcp::check, on_cause: causes::record, ..Options::default() };
         let rack = Rack::start(draft, &self.factories, options).await.map_err(|problems| problems.to_string())?;
         let endpoint = Endpoint::new(rack.clone(), CancellationToken::new());
         Ok(TestApp { rack, endpoint, database, factories: self.factories, scratch })

@@ -44,6 +44,12 @@ impl NoteService {
         tx.execute("INSERT INTO notes VALUES ($1)", format!("{}: {body}", *author)).await
     }
 
+    /// Reads a table that does not exist.
+    #[query]
+    async fn count_drafts(db: Db) -> Result<i64> {
+        db.one("SELECT count(*) FROM missing_table", ()).await
+    }
+
     /// Asks, and gives the answer.
     #[query]
     fn confirm(call: Call) -> Result<bool> {
@@ -135,6 +141,24 @@ async fn the_operator_decides_held_calls() {
     assert_eq!(app.approve(&ids[0]).await.unwrap()["status"], "approved");
     assert_eq!(app.reject(&ids[1], "No.").await.unwrap()["status"], "rejected");
     assert_eq!(app.rows::<String>("SELECT body FROM notes").await, ["Ada: kept"]);
+}
+
+#[tokio::test]
+#[should_panic(expected = "missing_table")]
+async fn a_failed_call_shows_the_cause_of_an_internal_error() {
+    TestApp::with(["notes"]).await.call("count_drafts", json!({})).await;
+}
+
+#[tokio::test]
+#[should_panic(expected = "missing_table")]
+async fn so_does_a_failed_compose_query() {
+    TestApp::with(["notes"]).await.compose("{ NoteService { count_drafts } }").await;
+}
+
+#[tokio::test]
+async fn the_text_that_a_model_reads_has_no_cause() {
+    let text = TestApp::with(["notes"]).await.fails("count_drafts", json!({})).await;
+    assert!(text.contains("request id") && !text.contains("missing_table"), "{text}");
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use toolrack_config::{Config, Draft, Problems};
+use toolrack_core::CallId;
 use toolrack_core::db::Schema;
 use toolrack_core::server::registry::Factory;
 
@@ -37,11 +38,19 @@ pub struct Options {
     pub join_later: bool,
     /// What the surfaces demand of an instance before it is served.
     pub check: fn(&Instance) -> Problems,
+    /// Also gets each cause that goes to the log in place of the caller. The test kit shows them.
+    pub on_cause: fn(CallId, &str),
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { inspect_only: false, outside_writes: true, join_later: false, check: |_| Problems::default() }
+        Self {
+            inspect_only: false,
+            outside_writes: true,
+            join_later: false,
+            check: |_| Problems::default(),
+            on_cause: |_, _| {},
+        }
     }
 }
 
