@@ -23,6 +23,7 @@ enum {
     /* Sent to a library. */
     TOOLRACK_LIST_PLUGINS = 1,
     TOOLRACK_BUILD = 2,
+    TOOLRACK_EXTRACT_CONTEXT = 3,
 
     /* Sent to a plugin. */
     TOOLRACK_CHECK_TOOL = 10,

@@ -40,6 +40,7 @@ impl Operation {
     // Sent to a library.
     pub const LIST_PLUGINS: Self = Self(1);
     pub const BUILD: Self = Self(2);
+    pub const EXTRACT_CONTEXT: Self = Self(3);
 
     // Sent to a plugin.
     pub const CHECK_TOOL: Self = Self(10);

@@ -64,7 +64,7 @@ pub(crate) fn context_extractor(function: &ItemFn) -> TokenStream {
 
             #[linkme::distributed_slice(CONTEXT_EXTRACTORS)]
             #[linkme(crate = linkme)]
-            static EXTRACTOR: ContextExtractor = ContextExtractor { name: #name, extract: #ident };
+            static EXTRACTOR: ContextExtractor = ContextExtractor { name: #name, extract: &#ident };
         };
     }
 }

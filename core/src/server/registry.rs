@@ -27,6 +27,11 @@ pub trait Factory: Send + Sync {
     /// A JSON Schema of its settings, with an object root.
     fn settings_schema(&self) -> Value;
 
+    /// Those of the library that it came from.
+    fn context_extractors(&self) -> &'static [ContextExtractor] {
+        &[]
+    }
+
     /// `settings` has only keys that the schema lists.
     fn build(&self, settings: Object) -> Result<PluginParts>;
 }
@@ -102,8 +107,22 @@ pub struct NoSettings {}
 /// What `#[context_extractor]` registers.
 pub struct ContextExtractor {
     pub name: &'static str,
-    pub extract: fn(&ContextRequest<'_>) -> Result<Object>,
+    pub extract: &'static (dyn Fn(&ContextRequest<'_>) -> Result<Object> + Sync),
 }
 
 #[linkme::distributed_slice]
 pub static CONTEXT_EXTRACTORS: [ContextExtractor];
+
+/// The linked extractors, then those of these factories' libraries. A crate may be both linked and
+/// loaded, so a linked one hides any other of its name.
+pub fn context_extractors(factories: &[Arc<dyn Factory>]) -> Vec<&'static ContextExtractor> {
+    let mut all: Vec<_> = CONTEXT_EXTRACTORS.iter().collect();
+    for loaded in factories.iter().flat_map(|factory| factory.context_extractors()) {
+        let is_hidden = CONTEXT_EXTRACTORS.iter().any(|linked| linked.name == loaded.name);
+        // The plugins of one library all give the same list.
+        if !is_hidden && !all.iter().any(|known| std::ptr::eq(*known, loaded)) {
+            all.push(loaded);
+        }
+    }
+    all
+}

@@ -18,6 +18,17 @@ pub struct Listing {
     pub description: String,
     /// A JSON Schema, if the plugin has settings.
     pub settings: Option<Object>,
+    /// Names for `EXTRACT_CONTEXT`. They are the whole library's, whichever of its plugins lists them.
+    #[serde(default)]
+    pub context_extractors: Vec<String>,
+}
+
+/// The input of `EXTRACT_CONTEXT`. The headers are its details, as cells, since a value need not be text.
+#[derive(Serialize, Deserialize)]
+pub struct Extraction<'a> {
+    pub name: Cow<'a, str>,
+    pub caller: Cow<'a, str>,
+    pub claims: Cow<'a, Object>,
 }
 
 /// A [`Plugin`](crate::Plugin) without its code. Requests name an item by its index in these lists.

@@ -6,7 +6,7 @@ use http::HeaderMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
-use toolrack_core::server::registry::{CONTEXT_EXTRACTORS, ContextExtractor};
+use toolrack_core::server::registry::ContextExtractor;
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
 
 use crate::Caller;
@@ -31,7 +31,11 @@ pub(crate) struct ContextRules {
 }
 
 impl ContextRules {
-    pub(crate) fn new<'a>(config: &config::App, specs: impl Iterator<Item = &'a Spec>) -> Self {
+    pub(crate) fn new<'a>(
+        config: &config::App,
+        extractors: &[&'static ContextExtractor],
+        specs: impl Iterator<Item = &'a Spec>,
+    ) -> Self {
         let (mut shapes, mut confining) = (HashMap::<_, Vec<Shape>>::new(), BTreeSet::new());
         for context in specs.flat_map(|spec| &spec.context) {
             let shapes = shapes.entry(context.name.clone()).or_default();
@@ -42,7 +46,8 @@ impl ContextRules {
                 confining.insert(context.name.clone());
             }
         }
-        let extractor = CONTEXT_EXTRACTORS.iter().find(|known| Some(known.name) == config.context_extractor.as_deref());
+        let extractor =
+            extractors.iter().copied().find(|known| Some(known.name) == config.context_extractor.as_deref());
         Self { listed: config.context.clone(), extractor, shapes, confining }
     }
 

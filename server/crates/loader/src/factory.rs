@@ -6,10 +6,10 @@ use serde_json::Value;
 use toolrack_core::server::PluginParts;
 use toolrack_core::server::library::message::Listing;
 use toolrack_core::server::library::{Handle, Operation, Request};
-use toolrack_core::server::registry::{Factory, NoSettings, Settings};
+use toolrack_core::server::registry::{ContextExtractor, Factory, NoSettings, Settings};
 use toolrack_core::{Object, Result};
 
-use crate::{Build, Factories, Problem, plugin};
+use crate::{Build, Factories, Problem, context, plugin};
 
 pub(crate) fn list(library: Handle, build: Build) -> Result<Factories, Problem> {
     let response = library.send_now(Request::new(Operation::LIST_PLUGINS, 0, &[]));
@@ -19,8 +19,10 @@ pub(crate) fn list(library: Handle, build: Build) -> Result<Factories, Problem> 
         return Err(Problem::NotAPlugin("it has no `#[plugin]` function".into()));
     }
     let (library, build) = (Arc::new(library), Arc::new(build));
-    let factory =
-        |(index, listing)| Arc::new(Loaded { library: library.clone(), build: build.clone(), index, listing });
+    let extractors = context::extractors(&library, &listings);
+    let factory = |(index, listing)| {
+        Arc::new(Loaded { library: library.clone(), build: build.clone(), index, listing, extractors })
+    };
     Ok((0..).zip(listings).map(|entry| factory(entry) as _).collect())
 }
 
@@ -29,6 +31,7 @@ struct Loaded {
     build: Arc<Build>,
     index: u32,
     listing: Listing,
+    extractors: &'static [ContextExtractor],
 }
 
 impl Factory for Loaded {
@@ -50,6 +53,10 @@ impl Factory for Loaded {
 
     fn settings_schema(&self) -> Value {
         self.listing.settings.clone().map_or_else(NoSettings::schema, Value::Object)
+    }
+
+    fn context_extractors(&self) -> &'static [ContextExtractor] {
+        self.extractors
     }
 
     fn build(&self, settings: Object) -> Result<PluginParts> {

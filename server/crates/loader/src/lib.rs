@@ -6,6 +6,7 @@
 #![warn(missing_docs)]
 
 mod call;
+mod context;
 mod error;
 mod factory;
 mod file;

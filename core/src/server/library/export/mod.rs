@@ -5,6 +5,7 @@
 //! symbol, so its registry holds its own plugins and the server's never sees them.
 
 mod call;
+mod context;
 mod log;
 mod plugin;
 
@@ -40,6 +41,9 @@ fn respond(request: Request<'_>) -> Result<ResponseFuture> {
     if cfg!(panic = "abort") {
         return Err(Error::invalid("it was built with `panic = \"abort\"`, so a panic would end the server"));
     }
+    if request.operation == Operation::EXTRACT_CONTEXT {
+        return ready(Response::json(&context::extract(&request)?)?);
+    }
     let factories = registry::linked();
     match (request.operation, factories.get(request.index as usize)) {
         (Operation::LIST_PLUGINS, _) => {
@@ -47,6 +51,10 @@ fn respond(request: Request<'_>) -> Result<ResponseFuture> {
                 name: factory.name().into(),
                 description: factory.description().into(),
                 settings: factory.settings_schema().as_object().cloned(),
+                context_extractors: registry::CONTEXT_EXTRACTORS
+                    .iter()
+                    .map(|extractor| extractor.name.into())
+                    .collect(),
             });
             ready(Response::json(&listings.collect::<Vec<_>>())?)
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use toolrack_config::{self as config, Config, Problems};
 use toolrack_core::db::Schema;
-use toolrack_core::server::registry::Factory;
+use toolrack_core::server::registry::{self, ContextExtractor, Factory};
 use toolrack_core::{Error, Spec, ToolSpec};
 
 use super::{Factories, PlannedPlugin, settings};
@@ -17,6 +17,8 @@ pub(crate) struct PlannedApp {
     pub(crate) name: String,
     pub(crate) config: config::App,
     pub(crate) plugins: Vec<PlannedPlugin>,
+    /// All that its config can name.
+    pub(crate) extractors: Vec<&'static ContextExtractor>,
     pub(super) is_served: bool,
     /// `server.state`.
     state: Option<String>,
@@ -48,6 +50,7 @@ impl PlannedApp {
         }
         Self {
             name: name.into(),
+            extractors: registry::context_extractors(factories),
             is_served: whole.served_apps().any(|(served, _)| served == name),
             state: whole.server.state.clone(),
             is_broken: !all_known || plugins.len() < wanted,

@@ -21,7 +21,7 @@ impl App {
         let store = planned.records_database().and_then(|name| stores.get(name));
         let state = Arc::new(AppState {
             name: planned.name.as_str().into(),
-            context: ContextRules::new(config, planned.specs()),
+            context: ContextRules::new(config, &planned.extractors, planned.specs()),
             db: store.filter(|_| config.database.is_some()).map(|store| store.database.reader()),
             store: store.cloned(),
         });

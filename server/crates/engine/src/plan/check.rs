@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 use toolrack_config::{Config, ContextSource, Problems};
 use toolrack_core::schema::is_required;
-use toolrack_core::server::registry::CONTEXT_EXTRACTORS;
 use toolrack_core::{Kind, ToolSpec, Verb};
 
 use super::{PlannedApp, names};
@@ -55,14 +54,14 @@ fn databases(app: &PlannedApp, problems: &mut Problems) {
 }
 
 fn extractor(app: &PlannedApp, problems: &mut Problems) {
-    let mut known: Vec<_> = CONTEXT_EXTRACTORS.iter().map(|extractor| extractor.name).collect();
+    let mut known: Vec<_> = app.extractors.iter().map(|extractor| extractor.name).collect();
     known.sort_unstable();
     if let Some(name) = &app.config.context_extractor {
         let key = format!("apps.{}.context_extractor", app.name);
         match known.iter().filter(|known| *known == name).count() {
             0 => problems.unknown(key, "context extractor", name, known),
             1 => {}
-            _ => problems.push(key, format!("two linked functions are named `{name}`; rename one")),
+            _ => problems.push(key, format!("two functions are named `{name}`; rename one")),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use toolrack_core::inbox::{Decision, Filter, Inbox, InboxSpec, Item, Status, Verdict};
 use toolrack_core::prelude::*;
-use toolrack_core::{BoxFuture, Level, Object, Question};
+use toolrack_core::{BoxFuture, ContextRequest, Level, Object, Question};
 
 /// Keeps a list of entries.
 #[plugin]
@@ -41,6 +41,17 @@ fn subject(settings: Settings) -> Result<Plugin> {
 struct Settings {
     /// Tells this build of the plugin from others.
     label: Option<String>,
+}
+
+/// Adds up the claim `base` and each header `x-add`.
+#[toolrack_core::context_extractor]
+fn summed(request: &ContextRequest<'_>) -> Result<Object> {
+    let base = request.claims.get("base").and_then(|base| base.as_i64());
+    let mut sum = base.ok_or_else(|| Error::forbidden(format!("{} has no base.", request.caller)))?;
+    for value in request.headers.get_all("x-add") {
+        sum += value.to_str()?.parse::<i64>()?;
+    }
+    Ok(Object::from_iter([("user_id".into(), sum.into())]))
 }
 
 /// The label of each `EntryService` that is not yet dropped.

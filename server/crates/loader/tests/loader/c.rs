@@ -23,6 +23,23 @@ async fn a_plugin_built_for_interface_1_works() {
     assert_bell_works(&compile(folder.path(), &source.concat())).await;
 }
 
+/// In C, since the extractors of the Rust libraries here are linked into this test as well.
+#[tokio::test]
+async fn an_app_can_name_the_extractor_of_a_library() {
+    let refuse = r#"if (request.operation == TOOLRACK_EXTRACT_CONTEXT)
+        reply->fail(reply, TEXT("{\"kind\": \"forbidden\", \"message\": \"Refused in C.\"}"));
+    if (request.operation == TOOLRACK_BUILD)"#;
+    let source = BELL.replace(r#""name": "bell", "desc"#, r#""context_extractors": ["in_c"], "name": "bell", "desc"#);
+    let source = source.replace("if (request.operation == TOOLRACK_BUILD)", refuse);
+    let mut factories = toolrack_loader::load(&compile(tempdir().unwrap().path(), &source)).unwrap();
+    factories.push(crate::Linkage::Loaded.factory("subject"));
+    let app =
+        |name| TestApp::with(["subject"]).factories(factories.clone()).config(&format!("context_extractor = '{name}'"));
+    assert!(app("in_c").await.fails("who_am_i", json!({})).await.contains("Refused in C."));
+    // This one is both linked and loaded.
+    assert_eq!(app("summed").claims(json!({ "base": 5 })).await.call("who_am_i", json!({})).await["result"], 5);
+}
+
 async fn assert_bell_works(library: &Path) {
     let factories = toolrack_loader::load(library).unwrap();
     let app = TestApp::with(["bell"]).factories(factories).await;
@@ -38,7 +55,8 @@ fn the_header_has_the_same_numbers() {
         ($($name:ident)*) => { [$((stringify!($name), Operation::$name.0)),*] };
     }
     let operations = numbers! {
-        LIST_PLUGINS BUILD CHECK_TOOL CALL_TOOL READ_RESOURCE COMPLETE_RESOURCE GET_PROMPT COMPLETE_PROMPT LIST_INBOX
+        LIST_PLUGINS BUILD EXTRACT_CONTEXT
+        CHECK_TOOL CALL_TOOL READ_RESOURCE COMPLETE_RESOURCE GET_PROMPT COMPLETE_PROMPT LIST_INBOX
         DECIDE SAMPLE UPKEEP WITH_DATABASE QUERY EXECUTE LOCK DESCRIBE NOTIFY CAN_ASK CANCELLED LOG_ENABLED LOG
     };
     let others = [("INTERFACE_VERSION", VERSION), ("DATABASE", DATABASE), ("TRANSACTION", TRANSACTION)];

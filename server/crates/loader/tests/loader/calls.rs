@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use toolrack_core::db::Sample;
 use toolrack_core::server::{CallParts, Client, Notice, PluginParts};
-use toolrack_core::{BoxFuture, Call, CallId, ErrorKind, Level, Object, Question, Result};
+use toolrack_core::{BoxFuture, Call, CallId, ContextRequest, ErrorKind, Level, Object, Question, Result};
 use toolrack_testkit::TestApp;
 use tracing::Instrument;
 
@@ -94,6 +94,20 @@ async fn nothing_outlives_its_plugin(linkage: Linkage) {
     assert_eq!(Arc::strong_count(&client), 1, "a finished or abandoned call is still held");
     drop(plugins);
     assert_eq!(count().await.unwrap(), 0);
+}
+
+#[test]
+fn an_extractor_in_a_library_sees_the_caller_and_the_headers() {
+    let [extractor] = Linkage::Loaded.factory("subject").context_extractors() else { panic!("it has one") };
+    let headers: [(_, &[u8]); 3] = [("x-add", b"20"), ("x-other", b"\xff"), ("x-add", b"300")];
+    let headers = &headers
+        .into_iter()
+        .map(|(name, value)| (http::HeaderName::from_static(name), value.try_into().unwrap()))
+        .collect();
+    let extract = |claims| (extractor.extract)(&ContextRequest { caller: "key:ann", claims: &object(claims), headers });
+    assert_eq!(extract(json!({ "base": 1 })).unwrap(), object(json!({ "user_id": 321 })));
+    let refusal = extract(json!({})).unwrap_err();
+    assert_eq!((refusal.kind(), refusal.message()), (ErrorKind::Forbidden, "key:ann has no base."));
 }
 
 /// The server catches a linked plugin's panics. It cannot catch a library's, so the library must.
