@@ -1,11 +1,9 @@
 //! The two kinds of error: expected ones, which the caller reads, and the rest, which only the log does.
 
-use std::any::Any;
 use std::fmt::{self, Display, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::CallId;
 use crate::question::Questions;
 
 /// What a handler returns.
@@ -34,18 +32,18 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     /// For the caller. An internal error has none until it is concealed.
-    text: String,
+    pub(crate) text: String,
     /// For the log.
-    cause: Option<String>,
-    details: Option<Box<Details>>,
+    pub(crate) cause: Option<String>,
+    pub(crate) details: Option<Box<Details>>,
 }
 
 /// What few errors have. It is boxed to keep every `Result` small.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Details {
+pub(crate) struct Details {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    questions: Questions,
+    pub(crate) questions: Questions,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     settings: Vec<SettingProblem>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -187,32 +185,6 @@ impl Error {
         self
     }
 
-    /// What `catch_unwind` caught.
-    #[doc(hidden)]
-    pub fn panicked(panic: Box<dyn Any + Send>) -> Self {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Self::internal(format!("panicked: {}", text.unwrap_or("no message")))
-    }
-
-    /// A commit whose answer never came.
-    #[doc(hidden)]
-    pub fn outcome_unknown() -> Self {
-        Self::new(
-            ErrorKind::OutcomeUnknown,
-            "The database did not confirm the write, so it may or may not have happened. \
-             Try again with the same idempotency key; without one, look before you repeat it.",
-        )
-    }
-
-    /// A result of more than `limit` bytes.
-    #[doc(hidden)]
-    pub fn too_large(limit: usize) -> Self {
-        Self::invalid(format!(
-            "The result is larger than the limit of {limit} bytes (limits.result_bytes). \
-             Ask for less: add a filter, or pass a lower `limit`."
-        ))
-    }
-
     /// The error that stops a handler until `questions` are answered.
     pub(crate) fn asking(questions: Questions) -> Self {
         let message = "This call needs an answer from a person, and this client cannot be asked. \
@@ -246,25 +218,9 @@ impl Error {
         self.details.as_ref().map_or(&[], |details| &details.settings)
     }
 
-    /// Takes the cause out, for the log, and leaves an error that is safe to show.
-    #[doc(hidden)]
-    pub fn conceal(&mut self, request: CallId) -> Option<String> {
-        if !self.is_expected() {
-            self.text = format!("Internal error. Give the operator this request id: {request}.");
-        }
-        self.cause.take()
-    }
-
     /// Whether the caller may read the text.
     pub fn is_expected(&self) -> bool {
         self.kind != ErrorKind::Internal
-    }
-
-    /// What the handler wants to know, if this is an [`ErrorKind::Question`].
-    #[doc(hidden)]
-    pub fn questions(&self) -> &Questions {
-        const NONE: &Questions = &Vec::new();
-        self.details.as_ref().map_or(NONE, |details| &details.questions)
     }
 }
 
@@ -327,6 +283,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::CallId;
 
     #[test]
     fn a_cause_is_taken_out_once_and_never_shown() {

@@ -2,6 +2,7 @@
 
 mod call;
 mod db;
+mod error;
 pub mod library;
 mod plugin;
 pub mod registry;
