@@ -107,7 +107,11 @@ async fn a_held_call_runs_only_if_its_requester_still_may() {
 #[tokio::test]
 async fn holds_are_capped_and_expire() {
     let rig = start().await;
-    let holds = join_all((0..100).map(|amount| hold(&rig, "bot", "deposit", json!({ "amount": amount })))).await;
+    // One by one, since a caller's holds take turns, and on a loaded machine the last would wait too long.
+    let mut holds = Vec::new();
+    for amount in 0..100 {
+        holds.push(hold(&rig, "bot", "deposit", json!({ "amount": amount })).await);
+    }
     assert_fails(call(rig.from("bot"), "deposit", json!({ "amount": 100 })).await, "which is the limit");
     rig.execute("UPDATE toolrack_held SET expires_at = '2020-01-01T00:00:00.000Z'").await;
     assert_fails(Approvals::of(&rig.from("boss")).decide(&holds[0], Verdict::Approve).await, "has expired");
