@@ -14,6 +14,11 @@ need_postgres() {
     done
 }
 
+need_pgbouncer() {
+    PATH=$PATH:/usr/sbin
+    need pgbouncer pgbouncer pgbouncer
+}
+
 need_nginx() {
     PATH=$PATH:/usr/sbin
     need nginx nginx-light nginx
@@ -77,6 +82,10 @@ from_conda() {
     has micromamba &&
         micromamba create --quiet --yes --prefix "$cache/$1" --override-channels --channel conda-forge "$2" >&2 &&
         hash -r
+}
+
+spare_port() {
+    python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
 }
 
 has() {

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server, pgbench on it, and a count of a client's round trips to it."""
+"""A throwaway PostgreSQL server and pooler, pgbench on it, and a count of a client's round trips to it."""
 
 import re
 import select
@@ -20,6 +20,11 @@ from .wire import BenchError
 class Postgres:
     url: str
     programs: Path
+    pooler_port: int
+
+    def through_pooler(self, url: str) -> str:
+        """The same database by way of PgBouncer, in transaction mode."""
+        return url.replace(f":{urlsplit(url).port}/", f":{self.pooler_port}/")
 
     def create(self, name: str) -> str:
         """The URL of a new database."""
@@ -30,8 +35,9 @@ class Postgres:
         output_of([self.programs / "psql", "--no-psqlrc", "--command", sql, url])
 
     def pgbench(self, url: str, options: Sequence[str], seconds: float) -> float:
-        """Transactions a second, with prepared statements."""
-        timing = ["--no-vacuum", "--protocol=prepared", f"--time={max(1, round(seconds))}"]
+        """Transactions a second: with prepared statements, unless the pooler is in between."""
+        protocol = "extended" if urlsplit(url).port == self.pooler_port else "prepared"
+        timing = ["--no-vacuum", f"--protocol={protocol}", f"--time={max(1, round(seconds))}"]
         with measured_core():
             report = output_of([self.programs / "pgbench", *timing, *options, url])
         return float(re.findall(r"^tps = ([\d.]+)", report, re.MULTILINE)[0])
@@ -40,13 +46,15 @@ class Postgres:
 @contextmanager
 def postgres() -> Iterator[Postgres]:
     # The server lasts until this shell's input is closed.
-    tell_and_wait = 'echo "$TOOLRACK_TEST_POSTGRES" "$(command -v pgbench)"; cat'
-    command = [str(CHECKOUT / "scripts/with-postgres"), "sh", "-c", tell_and_wait]
+    tell_and_wait = 'echo "$TOOLRACK_TEST_POSTGRES_DIRECT" "$TOOLRACK_TEST_POSTGRES" "$(command -v pgbench)"; cat'
+    scripts = [str(CHECKOUT / "scripts" / name) for name in ("with-postgres", "with-pgbouncer")]
+    command = [*scripts, "sh", "-c", tell_and_wait]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
-        url, _, pgbench = (process.stdout.readline() if process.stdout else "").strip().partition(" ")
-        if not pgbench:
-            raise BenchError("PostgreSQL did not start, or has no pgbench")
-        yield Postgres(url, Path(pgbench).parent)
+        words = (process.stdout.readline() if process.stdout else "").strip().split(" ", 2)
+        if len(words) < 3:
+            raise BenchError("PostgreSQL or PgBouncer did not start, or there is no pgbench")
+        url, pooled, pgbench = words
+        yield Postgres(url, Path(pgbench).parent, urlsplit(pooled).port or 0)
 
 
 class Relay(ThreadingTCPServer):

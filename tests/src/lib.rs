@@ -21,7 +21,7 @@ pub use nginx::nginx;
 pub use pages::code_blocks;
 pub use port::spare_port;
 #[cfg(unix)]
-pub use postgres::Postgres;
+pub use postgres::{Pooler, Postgres};
 pub use process::{Process, Run, eventually};
 pub use project::Project;
 pub use serde_json::{Value, json};

@@ -4,11 +4,11 @@ use std::fs;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{Run, spare_port};
+use crate::{Run, eventually, spare_port};
 
 /// A server on loopback. It is stopped and removed when dropped.
 pub struct Postgres {
@@ -19,6 +19,19 @@ pub struct Postgres {
     folder: TempDir,
     /// The user and group to run as when the test is root, which PostgreSQL refuses to be.
     owner: Option<(u32, u32)>,
+}
+
+/// A PgBouncer in transaction mode. It is stopped when dropped.
+pub struct Pooler {
+    /// The URL of the database `postgres` through it.
+    pub url: String,
+    process: Child,
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
 }
 
 impl Postgres {
@@ -48,6 +61,24 @@ impl Postgres {
         let mut psql = Command::new("psql");
         psql.args(["-XAtq", "-c", sql, &self.url(database)]).env("PGCLIENTENCODING", "UTF8");
         output(&mut psql).lines().map(str::to_owned).collect()
+    }
+
+    /// Starts a pooler in front of it. `options` go on the database's line in PgBouncer's config.
+    pub async fn pooler(&self, options: &str) -> Pooler {
+        let port = spare_port();
+        self.write("users", &format!("\"postgres\" \"{}\"\n", self.password));
+        let config = format!(
+            "[databases]\npostgres = host=127.0.0.1 port={} {options}\n\
+             [pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
+             auth_type = md5\nauth_file = users\npool_mode = transaction\n",
+            self.port
+        );
+        self.write("pgbouncer.ini", &config);
+        let process = self.command("PATH=$PATH:/usr/sbin exec pgbouncer pgbouncer.ini").stderr(Stdio::null()).spawn();
+        let url = format!("postgres://postgres:{}@127.0.0.1:{port}/postgres", self.password);
+        let pooler = Pooler { url, process: process.expect("a shell starts") };
+        eventually("PgBouncer listens", async || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()).await;
+        pooler
     }
 
     /// Starts it, and waits until it takes connections.

@@ -139,7 +139,15 @@ def pgbench(stage: Stage) -> Iterator[Finding]:
         options += [f"--define={customer}={customer}", f"--file={script}"]
     load = stage.load(side)
     ours, theirs = stage.in_turn(lambda seconds: load.run(seconds).rate, partial(server.pgbench, url, options))
-    yield Comparison("list_invoices on PostgreSQL", "pgbench", RATE, median(ours), median(theirs), 0.6)
+    yield Comparison("list_invoices on PostgreSQL", "pgbench", RATE, median(ours), median(theirs), 0.8)
+
+    # PgBouncer shares PostgreSQL's core, and both clients have each statement parsed anew.
+    pooled = server.through_pooler(url)
+    pooled_load = stage.load(Side(stage.toolrack(config.ledger(pooled)), calls))
+    ours, theirs = stage.in_turn(
+        lambda seconds: pooled_load.run(seconds).rate, partial(server.pgbench, pooled, options)
+    )
+    yield Comparison("list_invoices through PgBouncer", "pgbench", RATE, median(ours), median(theirs), None)
 
     relay = stage.enter_context(Relay(url))
     relayed = stage.toolrack(config.ledger(relay.url))

@@ -18,6 +18,8 @@ mod manual;
 mod memory;
 mod mutation_switch;
 mod operations;
+#[cfg(unix)]
+mod postgres;
 mod probe;
 mod records;
 mod reload;

@@ -213,9 +213,9 @@ async fn drop_foreign_keys(transaction: &Transaction) -> Result<String> {
     Ok(restore)
 }
 
-async fn on_postgres<T, F>(transaction: &Transaction, work: impl FnOnce(postgres::Turn) -> F) -> Result<T>
+async fn on_postgres<T, F>(transaction: &Transaction, work: impl FnOnce(postgres::Transaction) -> F) -> Result<T>
 where
-    F: Future<Output = Result<(postgres::Turn, T)>>,
+    F: Future<Output = Result<(postgres::Transaction, T)>>,
 {
     let step = transaction.step(|driver| async move {
         let DriverTransaction::Postgres(driver) = driver else {

@@ -5,21 +5,29 @@ use std::path::PathBuf;
 
 use toolrack_core::db::Engine;
 
+/// What a `key=value` connection string may start with.
+const KEYWORDS: [&str; 8] = ["dbname", "host", "hostaddr", "password", "port", "service", "sslmode", "user"];
+
 /// A SQLite file or a PostgreSQL database. Both `Display` and `Debug` mask a password.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Location {
     /// The path of a file.
     Sqlite(PathBuf),
-    /// A `postgres://` URL.
+    /// A `postgres://` URL, or libpq's `host=… dbname=…`.
     Postgres(String),
 }
 
 impl Location {
-    /// Reads a `postgres://` or `postgresql://` URL as such, and anything else as a path.
+    /// Reads a PostgreSQL URL or connection string as such, and anything else as a path.
     pub fn parse(text: &str) -> Self {
-        match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Self::Postgres(text.into()),
-            _ => Self::Sqlite(text.into()),
+        // As in `jdbc:postgresql://` and SQLAlchemy's `postgresql+psycopg://`.
+        let scheme =
+            text.split_once("://").and_then(|(scheme, _)| scheme.trim_start_matches("jdbc:").split('+').next());
+        let keyword = text.split_once('=').map(|(keyword, _)| keyword.trim());
+        if matches!(scheme, Some("postgres" | "postgresql")) || keyword.is_some_and(|word| KEYWORDS.contains(&word)) {
+            Self::Postgres(text.into())
+        } else {
+            Self::Sqlite(text.into())
         }
     }
 
@@ -52,8 +60,12 @@ impl Debug for Location {
 /// Works on the text, since a URL that does not parse is shown too, and an unescaped `@`, `/` or
 /// `?` in its password is the likeliest reason.
 fn masked(url: &str) -> String {
-    let rest = url.split_once("://").map_or("", |(_, rest)| rest);
-    let rest = ["?password=", "&password="]
+    let Some((_, rest)) = url.split_once("://").filter(|(scheme, _)| !scheme.contains('=')) else {
+        // Where a mistyped password ends cannot be known, so nothing after it is shown.
+        let password = url.to_ascii_lowercase().find("password");
+        return password.map_or_else(|| url.into(), |start| format!("{}password=***", &url[..start]));
+    };
+    let rest = ["?password=", "&password=", "sslpassword=", "PGPASSWORD="]
         .iter()
         .fold(rest, |rest, key| rest.split_once(key).map_or(rest, |(before, _)| before));
     let (credentials, address) = rest.rsplit_once('@').unwrap_or(("", rest));
@@ -76,6 +88,8 @@ mod tests {
             ("postgresql://ann:se@c/r?et@db/shop?sslmode=require", "postgres://ann:***@db/shop"),
             ("postgres://ann@db/shop?sslmode=require&password=sec@ret", "postgres://ann@db/shop"),
             ("postgres://db/shop?password=secret", "postgres://db/shop"),
+            ("postgresql+psycopg://db/shop?PGPASSWORD=sec@ret", "postgres://db/shop"),
+            ("host=db password='a ://b' dbname=shop", "host=db password=***"),
         ] {
             let location = Location::parse(url);
             assert_eq!(format!("{location} {location:?}"), format!("{shown} {shown}"));

@@ -98,7 +98,7 @@ pub(crate) enum Purpose {
 pub(crate) enum DriverTransaction {
     Sqlite(sqlite::Transaction),
     #[cfg(feature = "postgres")]
-    Postgres(postgres::Turn),
+    Postgres(postgres::Transaction),
 }
 
 struct Shared {

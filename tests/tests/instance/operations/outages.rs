@@ -151,7 +151,7 @@ async fn relay(mut client: TcpStream, port: u16, next_loss: Arc<Mutex<Option<Los
         tokio::select! {
             length = client.read(&mut request) => {
                 let request = &request[..length?];
-                if request.ends_with(b"COMMIT\0") {
+                if request.windows(7).any(|window| window == b"COMMIT;") {
                     loss = next_loss.lock().unwrap().take();
                 }
                 if request.is_empty() || loss == Some(Loss::Request) {

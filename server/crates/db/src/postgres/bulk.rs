@@ -1,17 +1,18 @@
 //! Loading whole tables with `COPY`, and reading them back to check them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::pin::pin;
 
-use bytes::Bytes;
-use futures_util::{SinkExt, TryStreamExt};
+use postgres_protocol::message::backend::Message;
+use postgres_protocol::message::frontend::{self, CopyData};
 use tokio::sync::mpsc::Receiver;
 use toolrack_core::db::{Tx, Value};
 use toolrack_core::{Error, Result};
 
-use super::Turn;
-use super::errors::Fault;
-use super::values::{cell, write_text};
+use super::Transaction;
+use super::connection::Connection;
+use super::decode::{self, Decoder, without_scale};
+use super::encode::write_text;
+use super::errors::{DriverError, DriverResult};
 use crate::statement::{quoted, quoted_list};
 
 /// A summary of rows, in `COPY`'s text form, that their order does not change.
@@ -60,28 +61,21 @@ impl std::fmt::Write for Escaped<'_> {
     }
 }
 
-impl Turn {
+impl Transaction {
     /// Loads `chunks` of lines, each with the number of rows so far, which goes to `progress`.
     pub(crate) async fn load(
         mut self,
         table: &str,
         columns: &[String],
-        mut chunks: Receiver<(String, u64)>,
+        chunks: Receiver<(String, u64)>,
         progress: impl Fn(u64),
     ) -> Result<Self> {
         let sql = format!("COPY {} ({}) FROM STDIN", quoted(table), quoted_list(columns));
-        let link = self.link();
-        let request = async {
-            let mut sink = pin!(link.client.copy_in::<_, Bytes>(&sql).await?);
-            while let Some((lines, rows)) = chunks.recv().await {
-                sink.send(lines.into()).await?;
-                progress(rows);
+        self.connection().copy_in(&sql, chunks, progress).await.map_err(|error| match error {
+            DriverError::Server(error) => {
+                Error::internal(format!("{error} ({})", error.context.as_ref().unwrap_or(&sql)))
             }
-            sink.finish().await
-        };
-        link.wire.drive(request).await.map_err(|fault| match &fault {
-            Fault::Server(error) => Error::internal(format!("{fault} ({})", error.where_().unwrap_or(&sql))),
-            _ => fault.into_error(&sql),
+            error => error.into_error(&sql),
         })?;
         Ok(self)
     }
@@ -89,19 +83,54 @@ impl Turn {
     /// Summarizes a table as plugins would read it.
     pub(crate) async fn digest(mut self, table: &str, columns: &[String]) -> Result<(Self, Digest)> {
         let sql = format!("SELECT {} FROM {}", quoted_list(columns), quoted(table));
-        let link = self.link();
-        let request = async {
-            let mut rows = pin!(link.client.query_raw(&sql, std::iter::empty::<i64>()).await?);
-            let (mut digest, mut line) = (Digest::default(), String::new());
-            while let Some(row) = rows.try_next().await? {
-                let cells = (0..row.len()).map(|index| cell(&row, index)).collect::<Result<Vec<_>>>()?;
-                line.clear();
-                digest.add(&cells, &mut line);
-            }
-            Ok::<_, Fault>(digest)
-        };
-        let digest = link.wire.drive(request).await.map_err(|fault| fault.into_error(&sql))?;
+        let digest = self.connection().digest(&sql).await.map_err(|error| error.into_error(&sql))?;
         Ok((self, digest))
+    }
+}
+
+impl Connection {
+    async fn copy_in(
+        &mut self,
+        sql: &str,
+        mut chunks: Receiver<(String, u64)>,
+        progress: impl Fn(u64),
+    ) -> DriverResult<()> {
+        self.start_request()?;
+        frontend::query(sql, &mut self.socket.output)?;
+        let Message::CopyInResponse(_) = self.socket.request().await? else { return Err(DriverError::unexpected()) };
+        while let Some((lines, rows)) = chunks.recv().await {
+            CopyData::new(lines.as_bytes())?.write(&mut self.socket.output);
+            self.socket.flush_while_listening().await?;
+            progress(rows);
+        }
+        frontend::copy_done(&mut self.socket.output);
+        self.read_reply(None).await.map(drop)
+    }
+
+    /// Reads row by row, since a table may be larger than any result is allowed to be.
+    async fn digest(&mut self, sql: &str) -> DriverResult<Digest> {
+        // SQLite has an array only as its text.
+        let as_stored = |decoder| if matches!(decoder, Decoder::Array(..)) { Decoder::Text } else { decoder };
+        let decoders: Vec<_> = self.prepare(sql).await?.columns.decoders.into_iter().map(as_stored).collect();
+        self.start_request()?;
+        frontend::query(sql, &mut self.socket.output)?;
+        let (mut digest, mut cells, mut line) = (Digest::default(), Vec::new(), String::new());
+        loop {
+            match self.socket.request().await? {
+                Message::DataRow(row) => decode::row(&row, &decoders, &mut cells, &mut 0)?,
+                Message::CommandComplete(_) => return self.read_reply(None).await.map(|_| digest),
+                _ => continue,
+            }
+            // Nor does SQLite keep a number's scale.
+            for (cell, decoder) in cells.iter_mut().zip(&decoders) {
+                if let (Value::Decimal(digits) | Value::Text(digits), Decoder::StoredDecimal) = (cell, decoder) {
+                    digits.truncate(without_scale(digits).len());
+                }
+            }
+            digest.add(&cells, &mut line);
+            cells.clear();
+            line.clear();
+        }
     }
 }
 

@@ -1,12 +1,14 @@
 //! What a statement would do, read from the locks that PostgreSQL takes while preparing it.
 
+use std::sync::LazyLock;
+
 use toolrack_core::Error;
 use toolrack_core::db::{Access, Column, Description, Value};
 
-use super::errors::Fault;
-use super::link::Link;
+use super::connection::Connection;
+use super::errors::DriverResult;
 use super::prepare::Kind;
-use super::values::value_type;
+use super::statement::Statement;
 
 /// Each table that is locked, and whether for more than reading.
 ///
@@ -38,39 +40,28 @@ const TOUCHED: &str = r"
     SELECT relname::text, bool_or(writes) FROM reached JOIN pg_class USING (oid) JOIN named USING (oid)
     GROUP BY relname ORDER BY relname";
 
-impl Link {
-    pub(super) async fn describe(&mut self, sql: &str) -> Result<Description, Fault> {
+static FIND_TOUCHED: LazyLock<Statement> = LazyLock::new(|| Statement::internal(TOUCHED));
+
+impl Connection {
+    pub(super) async fn describe(&mut self, sql: &str) -> DriverResult<Description> {
         if Kind::of(sql).map_err(Error::invalid)? != Kind::Data {
             return Err(Error::invalid("only a statement that reads or changes rows is allowed here").into());
         }
-        // The planner takes the query above for a costly one, and would spend long compiling it.
-        self.begin("BEGIN; SET LOCAL jit = off").await?;
-        let description = self.inspect(sql).await;
-        let _ = self.end("ROLLBACK").await;
-        description
-    }
-
-    async fn inspect(&mut self, sql: &str) -> Result<Description, Fault> {
         let statement = self.prepare(sql).await?;
-        let touched = self.run(TOUCHED, &[Value::Text(sql.into())]).await?.rows;
-        let mut description = Description {
-            columns: Vec::new(),
-            parameters: statement.params().len(),
-            access: Access::Read,
-            tables: Vec::new(),
-        };
-        for column in statement.columns() {
-            let value_type = value_type(column).map_err(Error::invalid)?;
-            description.columns.push(Column { name: column.name().into(), value_type, scale: None });
-        }
-        for row in touched.iter() {
-            if let [Value::Text(table), Value::Boolean(writes)] = row {
-                description.tables.push(table.clone());
-                if *writes {
-                    description.access = Access::Write;
-                }
-            }
-        }
-        Ok(description)
+        let touched = self.after_parsing(&statement, &FIND_TOUCHED, &[Value::Text(sql.into())]).await?;
+        let (touched, _) = touched.as_chunks::<2>();
+        let columns = statement.columns.fields.iter().zip(&statement.columns.decoders);
+        Ok(Description {
+            columns: columns
+                .map(|(field, decoder)| Column {
+                    name: field.name.clone(),
+                    scale: field.scale(),
+                    value_type: decoder.value_type(),
+                })
+                .collect(),
+            parameters: statement.parameters.len(),
+            access: if touched.iter().any(|[_, writes]| writes == "t") { Access::Write } else { Access::Read },
+            tables: touched.iter().map(|[table, _]| table.clone()).collect(),
+        })
     }
 }

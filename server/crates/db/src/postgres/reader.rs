@@ -1,19 +1,15 @@
-//! Reads: one round trip each, on connections whose transactions are read-only.
+//! Reads: one round trip each, in a read-only transaction of its own.
 
 use std::sync::Arc;
 
 use toolrack_core::db::{Description, Value};
 use toolrack_core::{Error, Result};
 
-use super::errors::Fault;
-use super::pool::{Lease, Pool};
+use super::errors::DriverError;
+use super::pool::Pool;
 use super::server::Server;
 use crate::Options;
 use crate::statement::{QueryResult, refuse_nul};
-
-const CONNECTIONS: usize = 10;
-
-const READ_ONLY: &str = "default_transaction_read_only";
 
 pub(crate) struct Reader {
     pool: Arc<Pool>,
@@ -21,17 +17,8 @@ pub(crate) struct Reader {
 
 impl Reader {
     pub(super) async fn open(server: Arc<Server>, options: Options) -> Result<Self> {
-        let pool = Pool::new(server.clone(), options, CONNECTIONS, &format!("SET {READ_ONLY} = on"));
-        let first = pool.lease(async |lease| (lease, Ok(()))).await;
-        let (lease, _) = first.map_err(|fault| server.cannot_connect(&fault))?;
-        if lease.link.wire.setting(READ_ONLY).is_none() {
-            return Err(Error::invalid(format!(
-                "The database {} does not report its settings. Use PostgreSQL 14 or later, and connect to it \
-                 directly or through a pooler in session mode.",
-                server.location
-            )));
-        }
-        lease.release();
+        let pool = Pool::for_reads(server, options);
+        pool.open().await?;
         Ok(Self { pool })
     }
 
@@ -41,31 +28,23 @@ impl Reader {
 
     pub(crate) async fn run(&self, sql: &str, parameters: &[Value]) -> Result<QueryResult> {
         refuse_nul(parameters)?;
-        let leased = self.pool.lease(|mut lease| async move {
-            let result = lease.link.run(sql, parameters).await;
-            (lease, result)
-        });
-        finish(leased.await).map_err(|fault| fault.into_error(sql))
+        let run = async {
+            let mut lease = self.pool.lease().await?;
+            let result = lease.run(sql, parameters).await;
+            if lease.recovers_from(&result).await? { lease.run(sql, parameters).await } else { result }
+        };
+        run.await.map_err(|error| error.into_error(sql))
     }
 
     pub(crate) async fn describe(&self, sql: &str) -> Result<Description> {
-        let leased = self.pool.lease(|mut lease| async move {
-            let result = lease.link.describe(sql).await;
-            (lease, result)
-        });
-        finish(leased.await).map_err(|fault| match fault {
-            Fault::Server(error) => Error::invalid(error.message()),
-            fault => fault.into_error(sql),
+        let describe = async {
+            let mut lease = self.pool.lease().await?;
+            let result = lease.describe(sql).await;
+            if lease.recovers_from(&result).await? { lease.describe(sql).await } else { result }
+        };
+        describe.await.map_err(|error| match error {
+            DriverError::Server(error) => Error::invalid(error.message),
+            error => error.into_error(sql),
         })
     }
-}
-
-fn finish<T>(leased: Result<(Lease, Result<T, Fault>), Fault>) -> Result<T, Fault> {
-    let (lease, result) = leased?;
-    // A statement cannot write, but with `set_config` it could let the next one. The server
-    // reports that unasked.
-    if lease.link.wire.setting(READ_ONLY) == Some("on") {
-        lease.release();
-    }
-    result
 }

@@ -2,23 +2,16 @@
 
 use std::sync::Arc;
 
-use tokio_postgres::error::SqlState;
 use toolrack_core::db::Value;
 use toolrack_core::{Error, Result};
 
-use super::errors::Fault;
-use super::link::Link;
+use super::connection::Connection;
+use super::errors::DriverError;
 use super::pool::{Lease, Pool};
 use super::server::Server;
 use crate::statement::QueryResult;
 use crate::transaction::Purpose;
 use crate::{Options, failure};
-
-const CONNECTIONS: usize = 8;
-
-/// A server that is set to confirm commits before they are on disk must not do so for ours.
-const SETUP: &str =
-    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(crate) struct Writer {
     pool: Arc<Pool>,
@@ -26,28 +19,20 @@ pub(crate) struct Writer {
 
 impl Writer {
     pub(super) fn new(server: Arc<Server>, options: Options) -> Self {
-        Self { pool: Pool::new(server, options, CONNECTIONS, SETUP) }
+        Self { pool: Pool::for_writes(server, options) }
     }
 
-    pub(crate) async fn begin(&self, purpose: Purpose) -> Result<Turn> {
-        // At a stricter level, a read after `lock` would not see what the last holder wrote.
-        let sql = match purpose {
-            Purpose::Call => "BEGIN ISOLATION LEVEL READ COMMITTED",
-            Purpose::Maintenance => {
-                "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; \
-                 SET LOCAL idle_in_transaction_session_timeout = 0"
+    pub(crate) async fn begin(&self, purpose: Purpose) -> Result<Transaction> {
+        let begin = async {
+            let mut lease = self.pool.lease().await?;
+            let result = lease.begin_write(&self.pool.setup, purpose).await;
+            match lease.recovers_from(&result).await? {
+                true => lease.begin_write(&self.pool.setup, purpose).await?,
+                false => result?,
             }
+            Ok(Transaction(Some(lease)))
         };
-        let leased = self.pool.lease(|mut lease| async move {
-            let result = lease.link.begin(sql).await;
-            (lease, result)
-        });
-        let (mut lease, result) = leased.await.map_err(|fault| fault.into_error(sql))?;
-        result.map_err(|fault| fault.into_error(sql))?;
-        if purpose == Purpose::Maintenance {
-            lease.link.wire.deadline = None;
-        }
-        Ok(Turn(Some(lease)))
+        begin.await.map_err(|error: DriverError| error.into_error("BEGIN"))
     }
 
     pub(crate) async fn close(&self) {
@@ -56,56 +41,52 @@ impl Writer {
 }
 
 /// An open transaction. Dropping it rolls it back.
-pub(crate) struct Turn(Option<Lease>);
+pub(crate) struct Transaction(Option<Lease>);
 
-impl Turn {
+impl Transaction {
     pub(crate) async fn run(mut self, sql: &str, parameters: &[Value]) -> Result<(Self, QueryResult)> {
-        match self.link().run(sql, parameters).await {
-            Ok(outcome) => Ok((self, outcome)),
-            // After a failover this server is a standby, and a new connection may find the primary.
-            Err(fault) if fault.code() == Some(&SqlState::READ_ONLY_SQL_TRANSACTION) => {
-                self.0 = None;
-                Err(failure::down(fault))
+        match self.connection().run(sql, parameters).await {
+            Ok(result) => Ok((self, result)),
+            // After a failover this server is a read-only standby, and a new connection may find the primary.
+            Err(error) if error.code() == Some("25006") => {
+                self.connection().roll_back().await;
+                self.connection().discard();
+                Err(failure::down(error))
             }
-            Err(fault) => Err(fault.into_error(sql)),
+            Err(error) => Err(error.into_error(sql)),
         }
     }
 
     pub(crate) async fn script(mut self, sql: &str) -> Result<Self> {
-        self.link().script(sql).await.map_err(|fault| Error::internal(fault.to_string()))?;
+        self.connection().script(sql).await.map_err(|error| Error::internal(error.to_string()))?;
         Ok(self)
     }
 
-    /// No statement has failed, or there would be no turn. So `COMMIT` cannot mean a rollback.
+    /// A statement that fails consumes the transaction, so here `COMMIT` cannot mean a rollback.
     pub(crate) async fn commit(mut self) -> Result<()> {
-        if !self.link().wire.is_ready() {
+        let connection = self.connection();
+        if connection.socket.is_closed() {
+            connection.discard();
             return Err(failure::down("the connection was lost before the commit"));
         }
-        self.link().end("COMMIT").await.map_err(|fault| match fault {
-            Fault::Server(_) => fault.into_error("COMMIT"),
-            _ => failure::unconfirmed(fault),
+        connection.commit().await.map_err(|error| match error {
+            DriverError::Server(_) => error.into_error("COMMIT"),
+            _ => failure::unconfirmed(error),
         })
     }
 
-    pub(super) fn link(&mut self) -> &mut Link {
-        &mut self.0.as_mut().expect("the lease is taken only as the turn ends").link
+    pub(super) fn connection(&mut self) -> &mut Connection {
+        self.0.as_mut().expect("the lease is taken only when the transaction is dropped")
     }
 }
 
-impl Drop for Turn {
+impl Drop for Transaction {
+    /// Closing the connection would roll back too; this saves opening another.
     fn drop(&mut self) {
-        let Some(mut lease) = self.0.take() else { return };
-        // Closing the connection rolls back too; this only saves opening another.
-        if lease.link.in_transaction
-            && lease.link.wire.is_idle()
+        if let Some(mut lease) = self.0.take().filter(|lease| lease.is_in_transaction())
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            runtime.spawn(async move {
-                let _ = lease.link.end("ROLLBACK").await;
-                lease.release();
-            });
-        } else {
-            lease.release();
+            runtime.spawn(async move { lease.roll_back().await });
         }
     }
 }

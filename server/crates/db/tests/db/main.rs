@@ -22,6 +22,8 @@ macro_rules! on_both_engines {
 
 mod copy;
 mod postgres;
+mod postgres_sessions;
+mod postgres_types;
 mod schemas;
 mod sqlite_files;
 mod sqlite_reads;

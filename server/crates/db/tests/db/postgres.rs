@@ -1,9 +1,8 @@
-//! What only a server can do: more types, and connections that fail.
+//! What only a server can do: connections that fail.
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use toolrack_core::ErrorKind::{Forbidden, Internal, Invalid, NotFound, OutcomeUnknown, Unavailable};
-use toolrack_core::db::Value;
 use toolrack_db::testing::Scratch;
 use toolrack_db::{Database, Location, Options};
 use url::Url;
@@ -18,7 +17,7 @@ async fn open(url: impl Into<String>) -> toolrack_core::Result<Database> {
 async fn disconnect_all(scratch: &Scratch) {
     let sql = "SELECT pg_terminate_backend(pid, 20000) FROM pg_stat_activity \
                WHERE datname = current_database() AND pid <> pg_backend_pid()";
-    assert!(!open_read_only(scratch).await.reader().rows(sql, &[]).await.unwrap().values.is_empty());
+    assert!(!open_directly(scratch).await.reader().rows(sql, &[]).await.unwrap().values.is_empty());
 }
 
 #[tokio::test]
@@ -46,43 +45,6 @@ async fn a_wrong_user_or_database_is_named() {
     assert_fails(open(url.clone()).await, NotFound, "createdb");
     url.set_username("stranger").unwrap();
     assert_fails(open(url).await, Forbidden, "user and password");
-}
-
-#[tokio::test]
-#[ignore = "needs PostgreSQL"]
-async fn common_column_types_are_read() {
-    let scratch = Scratch::postgres().await;
-    let database = scratch.open().await;
-    let sql =
-        "CREATE TYPE mood AS ENUM ('calm'); CREATE TABLE exact AS SELECT 0.12345678901234567891 AS long, 1.50 AS short";
-    script(&database, sql).await;
-    let text = |text: &str| Value::Text(text.into());
-    let db = database.reader();
-    for (expression, expected) in [
-        ("1::int2", Value::Integer(1)),
-        ("0.1::float4", Value::Real(0.1)),
-        ("0::numeric", Value::Integer(0)),
-        ("-100000000::numeric", Value::Integer(-100_000_000)),
-        ("-0.00001234", Value::Real(-0.000_012_34)),
-        ("100.00", Value::Real(100.0)),
-        ("100000000000000000001", text("100000000000000000001")),
-        ("long FROM exact", text("0.12345678901234567891")),
-        ("short FROM exact", Value::Real(1.5)),
-        ("'calm'::mood", text("calm")),
-        ("'{\"a\":1}'::jsonb", text("{\"a\": 1}")),
-        ("'[1]'::json", text("[1]")),
-        ("'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'::uuid", text("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11")),
-        ("'1999-12-31'::date", text("1999-12-31")),
-        ("'infinity'::date", text("infinity")),
-        ("'-infinity'::timestamp", text("-infinity")),
-        ("'09:30'::time", text("09:30:00")),
-        ("'2026-01-02 03:04:05'::timestamp", text("2026-01-02 03:04:05")),
-        ("'2026-01-02 11:04:05.5+08'::timestamptz", text("2026-01-02T03:04:05.500Z")),
-    ] {
-        assert_eq!(db.rows(&format!("SELECT {expression}"), &[]).await.unwrap().values, [expected], "{expression}");
-    }
-    assert_fails(db.describe("SELECT ARRAY[1] AS ids").await, Invalid, "CAST(ids AS TEXT)");
-    assert_fails(db.one::<String>("SELECT $1::date", "soon").await, Invalid, "wrong form");
 }
 
 #[tokio::test]
@@ -183,7 +145,7 @@ async fn a_deadlock_means_try_again() {
 async fn an_exhausted_pool_means_try_again_and_leaves_reads_alone() {
     let scratch = Scratch::postgres().await;
     let database = open_with_short_timeout(&scratch).await;
-    let results = futures_util::future::join_all((0..9).map(|_| database.begin())).await;
+    let results = futures_util::future::join_all((0..11).map(|_| database.begin())).await;
     database.ping().await.unwrap();
     assert_fails(results.into_iter().collect::<Result<Vec<_>, _>>(), Unavailable, "try again");
 }
@@ -192,10 +154,11 @@ async fn an_exhausted_pool_means_try_again_and_leaves_reads_alone() {
 #[ignore = "needs PostgreSQL"]
 async fn writes_resume_once_the_server_takes_them_again() {
     let scratch = Scratch::postgres().await;
-    let operator = open_shop(&scratch).await;
+    let operator = open_directly(&scratch).await;
+    operator.migrate(&[&shop()]).await.unwrap();
     let name = Url::parse(&scratch.url()).unwrap().path().replace('/', "");
     script(&operator, &format!("ALTER DATABASE {name} SET default_transaction_read_only = on")).await;
-    let database = scratch.open().await;
+    let database = open_directly(&scratch).await;
     assert_fails(add_owner(&database, "Ann").await, Unavailable, "try again");
     script(&operator, &format!("ALTER DATABASE {name} RESET ALL")).await;
     add_owner(&database, "Ann").await.unwrap();

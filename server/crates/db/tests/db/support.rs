@@ -48,6 +48,15 @@ pub(crate) async fn open_read_only(scratch: &Scratch) -> Database {
     Database::open(scratch.location(), Options::default()).await.unwrap()
 }
 
+/// Opens a PostgreSQL database past the pooler, if `scripts/with-pgbouncer` has put one in front of it.
+pub(crate) async fn open_directly(scratch: &Scratch) -> Database {
+    let mut url = url::Url::parse(&scratch.url()).unwrap();
+    if let Ok(direct) = std::env::var("TOOLRACK_TEST_POSTGRES_DIRECT") {
+        url.set_port(url::Url::parse(&direct).unwrap().port()).unwrap();
+    }
+    Database::open(&Location::Postgres(url.into()), Options { writable: true, ..Options::default() }).await.unwrap()
+}
+
 /// Runs a script by way of a migration of its own.
 pub(crate) async fn script(database: &Database, sql: &str) {
     database.migrate(&[&Schema::new(sql).migration(sql)]).await.unwrap();
