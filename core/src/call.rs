@@ -133,7 +133,7 @@ impl Call {
     /// user is asked, and the handler runs again from the top, when `key` finds the answer. So ask
     /// before acting on the outside world. Hosts may answer by themselves: this is no approval.
     pub fn ask<T: DeserializeOwned + JsonSchema>(&self, key: &str, message: impl Into<String>) -> Result<Option<T>> {
-        let form = Question::Form { message: message.into(), schema: schema::for_hosts(&schema::input_of::<T>()) };
+        let form = Question::Form { message: message.into(), schema: schema::input_of::<T>() };
         let [answer] = self.ask_all([(key, form)])?;
         serde_json::from_value(answer)
             .map_err(|error| Error::invalid(format!("The answer to `{key}` does not fit the form: {error}.")))

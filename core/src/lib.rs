@@ -51,8 +51,7 @@ mod plugin;
 mod prompt;
 mod question;
 mod resource;
-#[doc(hidden)]
-pub mod schema;
+mod schema;
 mod secret;
 mod selection;
 #[doc(hidden)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::db::{Db, Schema};
 use crate::inbox::Inbox;
 use crate::server::PluginParts;
-use crate::{Error, Prompt, Resource, Result, Service, Spec, Tool};
+use crate::{Error, Json, Prompt, Resource, Result, Service, Spec, Tool};
 
 /// All that one plugin offers to one app. A [`#[plugin]`](macro@crate::plugin) function builds it.
 #[derive(Default)]
@@ -47,6 +47,14 @@ impl Plugin {
     /// Describes the service that hand-written tools name.
     pub fn describe_service(mut self, name: impl Into<String>, description: impl Into<String>) -> Self {
         self.0.services.insert(name.into(), description.into());
+        self
+    }
+
+    /// Adds a JSON Schema that all of this plugin's hand-written tools can refer to as `#/$defs/NAME`,
+    /// so that each need not carry a copy. It may refer to the others in the same way, and is not
+    /// parsed until it is needed.
+    pub fn definition(mut self, name: impl Into<String>, schema: Json) -> Self {
+        self.0.definitions.push((name.into(), schema));
         self
     }
 

@@ -56,6 +56,6 @@ impl Spec {
 
     /// The name and schema of each argument, in order.
     pub fn arguments(&self) -> impl Iterator<Item = (&String, &Value)> {
-        crate::schema::properties(&self.input)
+        self.input["properties"].as_object().into_iter().flatten()
     }
 }

@@ -12,6 +12,7 @@ pub use db::{DbExt, Migration, SchemaParts, Upkeep};
 pub use plugin::PluginParts;
 
 pub use crate::db::connection::Connection;
+pub use crate::schema::CLEARABLE;
 
 /// This crate's manifest and `src` folder, which `toolrack new --library` copies.
 pub const SOURCES: (&str, include_dir::Dir<'_>) =

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::db::{Db, Schema};
 use crate::inbox::Inbox;
-use crate::{BoxFuture, Plugin, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+use crate::{BoxFuture, Json, Plugin, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
 
 /// What the methods of a [`Plugin`] have added to it.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct PluginParts {
     pub instructions: Vec<(String, String)>,
     /// Lines for `toolrack check`.
     pub notes: Vec<String>,
+    /// See [`Plugin::definition`].
+    pub definitions: Vec<(String, Json)>,
     /// See [`Plugin::with_database`].
     pub start: Option<Start>,
 }

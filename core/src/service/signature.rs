@@ -38,7 +38,8 @@ impl Signature {
     pub fn keyword(&mut self, name: &str, keyword: &str, value: Value) {
         // A doc comment on `Db` or the like has no schema to go to.
         let Some(argument) = self.spec.input["properties"].get_mut(name) else { return };
-        let is_list = schema::types(argument).any(|name| name == "array");
+        // An optional list has the types `["array", "null"]`.
+        let is_list = argument["type"] == "array" || argument["type"][0] == "array";
         let keyword = match keyword {
             "minLength" if is_list => "minItems",
             "maxLength" if is_list => "maxItems",

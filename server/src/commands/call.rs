@@ -5,6 +5,7 @@ use std::io;
 use serde_json::Value;
 use toolrack_config::Options;
 use toolrack_core::Object;
+use toolrack_schema::numbers;
 
 use crate::error::{Error, Result};
 use crate::output::{self, Format};
@@ -46,7 +47,7 @@ pub(super) async fn run(args: Args, options: Options) -> Result {
 
 fn parse(argument: String) -> Result<Object> {
     let text = if argument == "-" { io::read_to_string(io::stdin()).map_err(Error::setup)? } else { argument };
-    let problem = match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
+    let problem = match serde_json::from_slice(&numbers::protect(text.trim_start_matches('\u{feff}').as_bytes())) {
         Ok(Value::Object(arguments)) => return Ok(arguments),
         Ok(_) => "not an object".to_owned(),
         Err(error) => format!("not JSON ({error})"),

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 use toolrack_config::{Draft, Options, Problems};
-use toolrack_core::schema::properties;
 use toolrack_core::server::registry::Factory;
+use toolrack_schema::{Schema, rewrite_references};
 
 use crate::error::Result;
 use crate::output::{self, Format, table};
@@ -26,7 +26,12 @@ pub(super) fn list_plugins(format: Format, options: &Options) -> Result {
         name: factory.name(),
         source: factory.source(),
         description: factory.description(),
-        settings: properties(&factory.settings_schema()).map(|(name, _)| name.clone()).collect(),
+        settings: Schema::new(factory.settings_schema())
+            .root()
+            .fields()
+            .iter()
+            .map(|field| field.name.into())
+            .collect(),
     });
     format.print(&lines.collect::<Vec<_>>(), |lines| {
         let rows = lines.iter().map(|line| {
@@ -43,10 +48,11 @@ pub(super) fn print_schema(options: &Options) -> Result {
     let mut settings = Map::new();
     for factory in &factories {
         // Two plugins may each have a type of one name, so each keeps its definitions under its own.
-        let prefix = format!(r##""$ref":"#/definitions/{}"##, factory.name());
-        let own = factory.settings_schema().to_string().replace(r##""$ref":"#"##, &prefix);
-        let own: Value = serde_json::from_str(&own).expect("only the inside of strings has changed");
-        for (name, setting) in properties(&own) {
+        let mut own = factory.settings_schema();
+        rewrite_references(&mut own, &mut |target| {
+            target.replacen('#', &format!("#/definitions/{}", factory.name()), 1)
+        });
+        for (name, setting) in own["properties"].as_object().into_iter().flatten() {
             let merged = match settings.get(name) {
                 Some(other) if other != setting => json!({ "anyOf": [other, setting] }),
                 _ => setting.clone(),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use toolrack_core::schema::{host_problems, tool_name_problem};
+use toolrack_schema::hosts;
 use toolrack_tests::{Project, Revision, Stdio, Value, build, json};
 
 /// A project that runs the test-only plugins.
@@ -37,8 +37,8 @@ async fn no_listed_name_or_schema_trips_a_host() {
             assert!(tools.iter().any(|tool| tool["name"] == name), "{name} is not listed");
         }
         for tool in tools {
-            assert_eq!(tool_name_problem(tool["name"].as_str().unwrap()), None);
-            assert_eq!(host_problems(&tool["inputSchema"]), [""; 0], "{tool}");
+            assert_eq!(hosts::name_problem(tool["name"].as_str().unwrap()), None);
+            assert_eq!(hosts::problems(&tool["inputSchema"]), [""; 0], "{tool}");
             assert_eq!(tool["outputSchema"]["type"], "object", "{tool}");
         }
     }
@@ -74,6 +74,15 @@ fn check_refuses_names_that_hosts_would() {
         let problems = with_fixtures(&config).run(&["check"]).failure(2);
         assert!(problems.contains(cause), "{problems}");
     }
+}
+
+#[test]
+fn check_finds_an_invalid_schema() {
+    let problems = with_fixtures("[apps.invalid]\nplugins = ['invalid']").run(&["check"]).failure(2);
+    assert!(
+        problems.contains("its input schema is not valid") && problems.contains("/properties/name/type"),
+        "{problems}"
+    );
 }
 
 #[tokio::test]

@@ -17,6 +17,7 @@ mod log;
 mod manual;
 mod memory;
 mod mutation_switch;
+mod numbers;
 mod operations;
 #[cfg(unix)]
 mod postgres;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::db::Engine;
 use crate::inbox::InboxSpec;
 use crate::server::Migration;
-use crate::{Object, ResourceSpec, Selection, Spec, ToolSpec};
+use crate::{Json, Object, ResourceSpec, Selection, Spec, ToolSpec};
 
 /// One entry of the response to `LIST_PLUGINS`.
 #[derive(Serialize, Deserialize)]
@@ -44,6 +44,7 @@ pub struct Manifest {
     pub instructions: Vec<(String, String)>,
     #[serde(default)]
     pub notes: Vec<String>,
+    pub definitions: Vec<(String, Json)>,
     /// Whether it takes `WITH_DATABASE`.
     pub with_database: bool,
 }

@@ -11,7 +11,7 @@ use rmcp::model::{
     ErrorCode, Implementation, Prompt, ProtocolVersion, Resource, ResourceTemplate, ServerCapabilities, Tool,
 };
 use serde::Serialize;
-use toolrack_core::schema::{host_problems, tool_name_problem};
+use toolrack_schema::hosts;
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -144,8 +144,8 @@ fn problems(tools: &[Tool]) -> Vec<Problem> {
     let mut problems = Vec::new();
     for tool in tools {
         let repeated = (!names.insert(&tool.name)).then(|| "another tool has the same name".to_owned());
-        let schema = host_problems(&tool.schema_as_json_value());
-        let messages = repeated.into_iter().chain(tool_name_problem(&tool.name)).chain(schema);
+        let schema = hosts::problems(&tool.schema_as_json_value());
+        let messages = repeated.into_iter().chain(hosts::name_problem(&tool.name)).chain(schema);
         problems.extend(messages.map(|message| Problem { tool: tool.name.to_string(), message }));
     }
     problems

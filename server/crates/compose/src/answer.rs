@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
-use toolrack_config::nearest;
-use toolrack_core::{ErrorKind, Json};
+use toolrack_core::{ErrorKind, Json, nearest};
 
 /// The answer of one of the four tools.
 #[derive(Debug)]

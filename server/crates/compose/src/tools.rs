@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use toolrack_core::Object;
+use toolrack_schema::numbers;
 
 use crate::answer::{ErrorType, Refusal};
 
@@ -154,7 +155,7 @@ impl Arguments {
     pub(crate) fn variables(&mut self) -> Result<Object, Refusal> {
         let variables = match self.0.swap_remove(VARIABLES).unwrap_or_default() {
             Value::String(text) if text.trim().is_empty() => Some(Value::Null),
-            Value::String(text) => serde_json::from_str(&text).ok(),
+            Value::String(text) => serde_json::from_slice(&numbers::protect(text.as_bytes())).ok(),
             other => Some(other),
         };
         match variables {

@@ -7,6 +7,7 @@
 
 mod app;
 mod config;
+mod conform;
 mod database_url;
 mod environment;
 mod file;
@@ -16,7 +17,6 @@ mod load;
 mod problems;
 mod reload;
 mod resolve;
-mod shape;
 
 pub use app::{App, ContextRule, ContextSource, Expose, ToolOverride};
 pub use config::{
@@ -25,7 +25,7 @@ pub use config::{
 pub use environment::{Environment, MUTATION_SWITCH};
 pub use file::schema;
 pub use load::{DEFAULT_CONFIG, Draft, FILE_NAME, Listen, Options, demo_folder};
-pub use problems::{Problem, Problems, nearest};
+pub use problems::{Problem, Problems};
 pub use reload::{Changes, Edit};
 pub use resolve::{is_name, parse_address};
 

@@ -4,10 +4,12 @@ use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::{fs, path};
+use toolrack_schema::Schema;
 
+use crate::conform::conform;
 use crate::interpolate::{Interpolator, Provenance};
 use crate::resolve::Resolver;
-use crate::{Config, Environment, Origin, Problems, file, shape};
+use crate::{Config, Environment, Origin, Problems, file};
 
 /// The default config: what `toolrack init` writes, and what runs where there is no file.
 pub const DEFAULT_CONFIG: &str = include_str!("demo.toml");
@@ -116,7 +118,7 @@ impl Draft {
         }
         .value("", table.into());
 
-        shape::conform("", &mut value, &file::schema(), &mut problems);
+        conform("", &mut value, &Schema::new(file::schema()).root(), &mut problems);
         let file = serde_json::from_value(value).expect("what fits the schema fits its types");
 
         let resolver = Resolver::new(&mut problems, provenance, &folder, options, read_only);

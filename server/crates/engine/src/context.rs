@@ -8,9 +8,9 @@ use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
 use toolrack_core::server::registry::ContextExtractor;
 use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
+use toolrack_schema::Schema;
 
 use crate::Caller;
-use crate::arguments::Shape;
 use crate::confinement::{ALL, Confinement, Visibility};
 use crate::guard::caught;
 
@@ -26,7 +26,7 @@ pub(crate) struct ContextRules {
     listed: IndexMap<String, ContextRule>,
     extractor: Option<&'static ContextExtractor>,
     /// For each name, every type that the app's methods read it as.
-    shapes: HashMap<String, Vec<Shape>>,
+    schemas: HashMap<String, Vec<Schema>>,
     confining: BTreeSet<String>,
 }
 
@@ -36,11 +36,11 @@ impl ContextRules {
         extractors: &[&'static ContextExtractor],
         specs: impl Iterator<Item = &'a Spec>,
     ) -> Self {
-        let (mut shapes, mut confining) = (HashMap::<_, Vec<Shape>>::new(), BTreeSet::new());
+        let (mut schemas, mut confining) = (HashMap::<_, Vec<Schema>>::new(), BTreeSet::new());
         for context in specs.flat_map(|spec| &spec.context) {
-            let shapes = shapes.entry(context.name.clone()).or_default();
-            if !shapes.iter().any(|shape| shape.is_for(&context.schema)) {
-                shapes.push(Shape::exact(context.schema.clone()));
+            let schemas = schemas.entry(context.name.clone()).or_default();
+            if !schemas.iter().any(|known| *known.json() == context.schema) {
+                schemas.push(Schema::new(context.schema.clone()));
             }
             if confines(context) && config.context.get(&context.name).is_none_or(|rule| rule.confines) {
                 confining.insert(context.name.clone());
@@ -48,7 +48,7 @@ impl ContextRules {
         }
         let extractor =
             extractors.iter().copied().find(|known| Some(known.name) == config.context_extractor.as_deref());
-        Self { listed: config.context.clone(), extractor, shapes, confining }
+        Self { listed: config.context.clone(), extractor, schemas, confining }
     }
 
     /// The caller's values for `wanted`. One that is missing or of the wrong type is refused:
@@ -66,8 +66,8 @@ impl ContextRules {
                 }
                 continue;
             };
-            let shape = self.shapes.get(name).into_iter().flatten().find(|shape| shape.is_for(schema));
-            if shape.is_none_or(|shape| shape.fit(&mut value).is_err()) || value.is_null() {
+            let known = self.schemas.get(name).into_iter().flatten().find(|known| known.json() == schema);
+            if known.is_none_or(|known| known.conform(&mut value).is_err()) || value.is_null() {
                 return Err(self.refusal(name, "has the wrong type or form"));
             }
             values.insert(name.clone(), value);
@@ -133,7 +133,7 @@ impl ContextRules {
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         };
         for (name, value) in &credentials.caller.claims {
-            if is_identifier(name) && !self.shapes.contains_key(name) {
+            if is_identifier(name) && !self.schemas.contains_key(name) {
                 visibility.unread_claims.add(name, value.clone());
             }
         }

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-
-use crate::arguments::whole;
+use toolrack_schema::numbers::whole;
 
 /// JSON text that is equal for equal values, whatever the order of their fields, and for 5 and 5.0.
 pub(crate) fn canonical(mut value: Value) -> String {

@@ -6,7 +6,6 @@
 
 mod approvals;
 mod approver;
-mod arguments;
 mod audit;
 mod budget;
 mod caller;

@@ -29,11 +29,22 @@ pub(crate) fn import(response: Response, build: &Arc<Build>) -> Result<Plugin> {
     // The library frees the plugin when the last of its parts is dropped.
     let owner = Arc::new(LoadedPlugin { handle, build: build.clone() });
 
-    let Manifest { tools, resources, prompts, inboxes, schemas, services, instructions, notes, with_database } =
-        manifest;
+    let Manifest {
+        tools,
+        resources,
+        prompts,
+        inboxes,
+        schemas,
+        services,
+        instructions,
+        notes,
+        definitions,
+        with_database,
+    } = manifest;
     let mut plugin = Plugin::new();
     plugin = services.into_iter().fold(plugin, |plugin, (name, text)| plugin.describe_service(name, text));
     plugin = instructions.into_iter().fold(plugin, |plugin, (tool, text)| plugin.instructions(tool, text));
+    plugin = definitions.into_iter().fold(plugin, |plugin, (name, schema)| plugin.definition(name, schema));
     plugin = notes.into_iter().fold(plugin, Plugin::note);
     plugin = parts(&owner, tools).fold(plugin, Plugin::tool);
     plugin = parts(&owner, resources).fold(plugin, Plugin::resource);

@@ -104,7 +104,7 @@ impl ServerHandler for Handler {
     /// rmcp asks so that it can hold `Mcp-Param-*` headers to the body.
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let instance = self.rack.instance();
-        let tool = instance.tool(name).filter(|tool| crate::tools::mirrors_arguments(&tool.spec.input))?;
+        let tool = instance.tool(name).filter(|tool| toolrack_schema::hosts::mirrors_arguments(&tool.spec.input))?;
         Some(listing::plugin_tool(tool))
     }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use rmcp::model::{Prompt, PromptArgument, Resource, ResourceTemplate, Tool, ToolAnnotations};
 use serde_json::Value;
 use toolrack_config::Expose;
-use toolrack_core::{Object, Spec, schema};
-use toolrack_engine::{ToolEntry, View};
+use toolrack_core::{Object, Spec};
+use toolrack_engine::{PromptEntry, ToolEntry, View};
+use toolrack_schema::hosts;
 
 use crate::output::output_schema;
 
@@ -21,7 +22,7 @@ pub(crate) fn plugin_tool(entry: &ToolEntry) -> Tool {
     if spec.kind.writes() {
         hints = hints.destructive(spec.hints.destructive).idempotent(spec.hints.idempotent);
     }
-    let (input, output) = (schema::for_hosts(&spec.input), output_schema(&spec.output, entry.holds));
+    let (input, output) = (hosts::input_schema(entry.input()), output_schema(entry));
     tool(&entry.name, &spec.description, input, output, hints)
 }
 
@@ -71,18 +72,18 @@ impl Prompts {
     pub(crate) fn of(view: &View) -> Arc<Self> {
         view.cached(|| {
             let entries = view.apps.iter().flat_map(|shown| &shown.prompts);
-            let prompts: Vec<_> = entries.map(|entry| prompt(&entry.name, &entry.spec)).collect();
+            let prompts: Vec<_> = entries.map(|entry| prompt(entry)).collect();
             view.size.add(size_of_val(&prompts[..]) + serde_json::to_vec(&prompts).map_or(0, |json| json.len()));
             Self(prompts)
         })
     }
 }
 
-fn prompt(name: &str, spec: &Spec) -> Prompt {
-    let arguments = spec.arguments().map(|(name, argument)| {
-        let mut listed = PromptArgument::new(name).with_required(schema::is_required(&spec.input, name));
-        listed.description = argument["description"].as_str().map(String::from);
+fn prompt(entry: &PromptEntry) -> Prompt {
+    let arguments = entry.input().root().fields().into_iter().map(|field| {
+        let mut listed = PromptArgument::new(field.name).with_required(field.is_required);
+        listed.description = field.schema.description().map(String::from);
         listed
     });
-    Prompt::new(name, Some(&spec.description), Some(arguments.collect()))
+    Prompt::new(&entry.name, Some(&entry.spec.description), Some(arguments.collect()))
 }

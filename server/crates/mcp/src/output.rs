@@ -5,73 +5,22 @@ use std::fmt;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
-use toolrack_core::{Content, Json, schema};
-use toolrack_engine::{held_reply, held_schema};
+use toolrack_core::{Content, Json};
+use toolrack_engine::{ToolEntry, held_reply, held_schema};
+use toolrack_schema::hosts::{self, Output};
 
 use crate::content;
 
-/// What MCP does with a tool's values. Older revisions take only an object as structured content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
-    /// Sent as it is.
-    Object,
-    /// Sent as `{"result": value}`.
-    Wrapped,
-    /// Sent as pieces of content, with no structured result.
-    Content,
-}
-
-impl Shape {
-    pub(crate) fn of(output: &Value) -> Self {
-        if schema::is_content(output) {
-            Self::Content
-        } else if schema::resolve(output, output)["type"] == "object" {
-            Self::Object
-        } else {
-            Self::Wrapped
-        }
-    }
-}
-
-/// The schema of a tool's structured content, if it has any. `holds` adds the answer of a held call.
-pub(crate) fn output_schema(output: &Value, holds: bool) -> Option<Value> {
-    let mut root = match Shape::of(output) {
-        Shape::Content => return None,
-        Shape::Object => without_definitions(schema::resolve(output, output)),
-        Shape::Wrapped => {
-            json!({ "type": "object", "properties": { "result": without_definitions(output) }, "required": ["result"] })
-        }
-    };
-    if holds {
+/// The schema of a tool's structured content, if it has any, with the answer of a held call.
+pub(crate) fn output_schema(tool: &ToolEntry) -> Option<Value> {
+    let held = tool.holds.then(|| {
         let mut held = held_schema();
         held["description"] = "The call waits for a person. Pass the id to get_approval for the outcome.".into();
-        root = json!({ "type": "object", "anyOf": [root, held] });
-    }
-    if root.get("properties").is_none() {
-        root["properties"] = json!({});
-    }
-    let mut definitions = output["$defs"].as_object().cloned().unwrap_or_default();
-    // The root's own definition was written out above, and is needed again only by recursion.
-    if let Some(name) = schema::reference(output)
-        && schema::resolve(output, output)["type"] == "object"
-        && !output["$defs"].to_string().contains(&output["$ref"].to_string())
-    {
-        definitions.shift_remove(name);
-    }
-    if !definitions.is_empty() {
-        root["$defs"] = definitions.into();
-    }
-    Some(schema::without_private_formats(root))
-}
-
-fn without_definitions(schema: &Value) -> Value {
-    let mut schema = schema.clone();
-    if let Some(schema) = schema.as_object_mut() {
-        schema.retain(|keyword, _| !matches!(keyword.as_str(), "$defs" | "$schema"));
-    }
-    schema
+        held
+    });
+    hosts::output_schema(tool.output(), held)
 }
 
 /// The result of a `tools/call`.
@@ -86,8 +35,8 @@ pub(crate) enum ToolResult {
 }
 
 impl ToolResult {
-    pub(crate) fn of(json: Json, shape: Shape) -> Self {
-        if shape == Shape::Content {
+    pub(crate) fn of(json: Json, output: Output) -> Self {
+        if output == Output::Content {
             let text = json.get();
             let pieces = match text.starts_with('[') {
                 true => serde_json::from_str(text),
@@ -97,7 +46,7 @@ impl ToolResult {
             let pieces = pieces.unwrap_or_else(|_| vec![Content::text(text)]);
             return Self::Content(pieces.into_iter().map(content::block).collect());
         }
-        Self::Structured { value: Structured { json, wrapped: shape == Shape::Wrapped }, is_error: false }
+        Self::Structured { value: Structured { json, wrapped: output == Output::Wrapped }, is_error: false }
     }
 
     pub(crate) fn held(approval_id: &str) -> Self {
@@ -105,7 +54,7 @@ impl ToolResult {
     }
 
     pub(crate) fn object(value: &Value) -> Self {
-        Self::of(serde_json::value::to_raw_value(value).expect("a JSON value serializes"), Shape::Object)
+        Self::of(serde_json::value::to_raw_value(value).expect("a JSON value serializes"), Output::Object)
     }
 
     /// Adds the result's fields to a reply, with no tree in between.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use rmcp::model::{ClientCapabilities, InputRequest};
 use serde_json::{Value, json};
 use toolrack_core::Question;
+use toolrack_schema::{Schema, hosts};
 
 /// How long a person has to answer.
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(15 * 60);
@@ -30,6 +31,7 @@ pub(crate) fn is_answerable(question: &Question, client: &ClientCapabilities) ->
 pub(crate) fn request(question: &Question) -> serde_json::Result<InputRequest> {
     let (method, params) = match question {
         Question::Form { message, schema } => {
+            let schema = hosts::input_schema(&Schema::new(schema.clone()));
             ("elicitation/create", json!({ "mode": "form", "message": message, "requestedSchema": schema }))
         }
         Question::Model { prompt, max_tokens } => {

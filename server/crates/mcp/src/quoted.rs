@@ -5,6 +5,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 use toolrack_core::Object;
+use toolrack_schema::numbers;
 
 #[derive(Deserialize)]
 struct Message {
@@ -21,7 +22,7 @@ struct Params {
 pub(crate) fn unquote_arguments(message: &[u8]) -> Option<Vec<u8>> {
     let Message { params, .. } =
         serde_json::from_slice(message).ok().filter(|message: &Message| message.method == "tools/call")?;
-    let arguments: Object = serde_json::from_str(&params.arguments).ok()?;
+    let arguments: Object = serde_json::from_slice(&numbers::protect(params.arguments.as_bytes())).ok()?;
     let mut message: Value = serde_json::from_slice(message).ok()?;
     *message.pointer_mut("/params/arguments")? = arguments.into();
     serde_json::to_vec(&message).ok()

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use rmcp::model::CallToolResult;
 use serde_json::Value;
-use toolrack_core::{Object, schema};
+use toolrack_core::{Object, nearest};
 use toolrack_engine::{CallResult, Caller, Failure, Instance, Request, Surface, ToolEntry, View};
+use toolrack_schema::hosts::{Output, mirrors_arguments};
 
 use crate::exchange::{Exchange, Refusal};
-use crate::output::{Shape, ToolResult};
+use crate::output::ToolResult;
 use crate::{built_in, listing};
 
 /// Calls a tool as an MCP client would, with nobody to answer questions, and gives MCP's
@@ -32,7 +33,7 @@ pub async fn call_tool(
 /// A tool that MCP can call.
 #[derive(Clone)]
 pub(crate) enum McpTool {
-    Plugin { tool: Arc<ToolEntry>, shape: Shape, has_fast_path: bool },
+    Plugin { tool: Arc<ToolEntry>, has_fast_path: bool },
     BuiltIn(Arc<str>),
 }
 
@@ -56,7 +57,7 @@ impl McpTool {
     fn plugin(tool: &Arc<ToolEntry>) -> Self {
         let spec = &tool.spec;
         let has_fast_path = !spec.interactive && !mirrors_arguments(&spec.input);
-        Self::Plugin { tool: tool.clone(), shape: Shape::of(&spec.output), has_fast_path }
+        Self::Plugin { tool: tool.clone(), has_fast_path }
     }
 
     /// One of the view's tools.
@@ -74,7 +75,7 @@ impl McpTool {
             if let Some(app) = request.instance.waiting_apps().map(|(app, _)| app).find(may_use) {
                 return format!("Unknown tool {name:?}. If it belongs to the app `{app}`, which is waiting for its database, try again shortly.");
             }
-            match toolrack_config::nearest(&name, ToolsByName::of(&exchange.view).0.keys()) {
+            match nearest(&name, ToolsByName::of(&exchange.view).0.keys()) {
                 Some(nearest) => format!("Unknown tool {name:?}. Did you mean {nearest:?}?"),
                 None => format!("Unknown tool {name:?}. List the tools to see what there is."),
             }
@@ -86,8 +87,8 @@ impl McpTool {
     }
 
     pub(crate) async fn call(&self, request: Request, view: &View, arguments: Object) -> Result<CallOutput, Failure> {
-        let (tool, shape) = match self {
-            Self::Plugin { tool, shape, .. } => (tool, *shape),
+        let tool = match self {
+            Self::Plugin { tool, .. } => tool,
             // Boxed, so that a plugin's call does not carry this future's size.
             Self::BuiltIn(name) => return Box::pin(built_in::call(name, request, view, arguments)).await,
         };
@@ -99,7 +100,7 @@ impl McpTool {
             reservation.must_reply();
         }
         let result = match result? {
-            CallResult::Value(json) => ToolResult::of(json, shape),
+            CallResult::Value(json) => ToolResult::of(json, Output::of(tool.output())),
             CallResult::Held { approval_id } => ToolResult::held(&approval_id),
         };
         Ok(CallOutput { result, refusal: None })
@@ -117,9 +118,4 @@ impl From<Failure> for CallOutput {
     fn from(failure: Failure) -> Self {
         Self { result: ToolResult::Error(failure.to_string()), refusal: Refusal::of(&failure) }
     }
-}
-
-/// Whether clients copy an argument into an `Mcp-Param-*` header, which rmcp must then check.
-pub(crate) fn mirrors_arguments(input: &Value) -> bool {
-    schema::properties(input).any(|(_, field)| field.get("x-mcp-header").is_some() || mirrors_arguments(field))
 }

@@ -35,6 +35,14 @@ impl Definition {
 }
 
 impl Definitions {
+    /// These definitions, and some more.
+    #[must_use]
+    pub fn with(&self, more: impl IntoIterator<Item = (String, Json)>) -> Self {
+        let named = self.0.iter().map(|(name, definition)| (name.clone(), definition.text.clone())).chain(more);
+        let definition = |text| Definition { text, node: OnceLock::new(), validator: OnceLock::new() };
+        Self(Arc::new(named.map(|(name, text)| (name, definition(text))).collect()))
+    }
+
     /// Why each definition that is not a valid JSON Schema is not. It compiles them all, which is slow.
     pub fn check(&self) -> Vec<String> {
         let check = |(name, definition): (&String, &Definition)| {
@@ -62,12 +70,5 @@ impl Definitions {
             unread.extend(node.parts());
         }
         reached.contains(name)
-    }
-}
-
-impl FromIterator<(String, Json)> for Definitions {
-    fn from_iter<I: IntoIterator<Item = (String, Json)>>(named: I) -> Self {
-        let definition = |text| Definition { text, node: OnceLock::new(), validator: OnceLock::new() };
-        Self(Arc::new(named.into_iter().map(|(name, text)| (name, definition(text))).collect()))
     }
 }

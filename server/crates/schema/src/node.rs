@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_core::Object;
-use toolrack_core::schema::CLEARABLE;
+use toolrack_core::server::CLEARABLE;
 
 use crate::Types;
 use crate::references::definition_name;

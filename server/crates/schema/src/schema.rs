@@ -8,6 +8,7 @@ use toolrack_core::{Error, Object, Result};
 
 use crate::coerce::{coerce, is_plain};
 use crate::definitions::Definition;
+use crate::hosts::Output;
 use crate::node::Node;
 use crate::validate::Validator;
 use crate::{Bundle, Definitions, Mismatch, Subschema, strict};
@@ -21,6 +22,7 @@ pub struct Schema {
     pub(crate) shared: Definitions,
     tree: OnceLock<Box<Tree>>,
     validator: OnceLock<Result<Validator, String>>,
+    pub(crate) as_output: OnceLock<Output>,
 }
 
 struct Tree {
@@ -33,7 +35,8 @@ struct Tree {
 impl Schema {
     /// The schema as it is written.
     pub fn new(json: Value) -> Self {
-        Self { json, shared: Definitions::default(), tree: OnceLock::new(), validator: OnceLock::new() }
+        let (shared, tree, validator, as_output) = Default::default();
+        Self { json, shared, tree, validator, as_output }
     }
 
     /// A schema whose root and named structs refuse the fields that they do not list. Serde would

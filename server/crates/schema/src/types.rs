@@ -38,7 +38,8 @@ impl Types {
         NAMES.iter().filter(|(name, _)| names.iter().any(|given| given == name)).map(|(_, types)| *types).collect()
     }
 
-    pub(crate) fn of(value: &Value) -> Self {
+    /// The type of a value.
+    pub fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,

@@ -1,7 +1,8 @@
 //! The rules that every plugin keeps, so that hosts accept its tools and models can use them.
 
-use serde_json::Value;
-use toolrack_core::{Spec, ToolSpec, schema};
+use toolrack_core::Spec;
+use toolrack_engine::ToolEntry;
+use toolrack_schema::{Schema, hosts};
 
 use crate::{APP, TestApp};
 
@@ -32,13 +33,13 @@ impl TestApp {
             add("service", name, service(name, text));
         }
         for entry in &app.tools {
-            add("tool", &entry.name, tool(&entry.spec));
+            add("tool", &entry.name, tool(entry));
         }
         for entry in &app.resources {
-            add("resource", &entry.spec.uri, common(&entry.spec));
+            add("resource", &entry.spec.uri, common(&entry.spec, &Schema::new(entry.spec.input.clone())));
         }
         for entry in &app.prompts {
-            add("prompt", &entry.name, common(&entry.spec));
+            add("prompt", &entry.name, common(&entry.spec, entry.input()));
         }
         misses
     }
@@ -50,28 +51,28 @@ fn service(name: &str, text: &str) -> Vec<String> {
     misses.into_iter().flatten().collect()
 }
 
-fn tool(tool: &ToolSpec) -> Vec<String> {
-    let mut misses = common(&tool.spec);
+fn tool(tool: &ToolEntry) -> Vec<String> {
+    let mut misses = common(&tool.spec, tool.input());
     let verb = tool.spec.name.split('_').next().unwrap_or_default();
-    match tool.kind.writes() {
+    match tool.spec.kind.writes() {
         false if WRITING_VERBS.contains(&verb) => misses.push("it is named like a mutation, but is a query".into()),
         true if READING_VERBS.contains(&verb) => misses.push("it is named like a query, but is a mutation".into()),
         _ => {}
     }
-    let host_problems = schema::host_problems(&schema::for_hosts(&tool.spec.input));
+    let host_problems = hosts::problems(&hosts::input_schema(tool.input()));
     misses.extend(host_problems.into_iter().map(|problem| format!("hosts mishandle its input schema: {problem}")));
-    misses.extend(validity("output", &tool.output));
+    misses.extend(validity("output", tool.output()));
     misses
 }
 
-fn common(spec: &Spec) -> Vec<String> {
-    let mut misses = Vec::from_iter(schema::tool_name_problem(&spec.name));
+fn common(spec: &Spec, input: &Schema) -> Vec<String> {
+    let mut misses = Vec::from_iter(hosts::name_problem(&spec.name));
     if !spec.name.chars().all(|letter| matches!(letter, 'a'..='z' | '0'..='9' | '_')) {
         misses.push("name it in snake_case".into());
     }
     misses.extend(description(&spec.description));
-    misses.extend(validity("input", &spec.input));
-    for (name, argument) in schema::properties(&schema::for_hosts(&spec.input)) {
+    misses.extend(validity("input", input));
+    for (name, argument) in hosts::input_schema(input)["properties"].as_object().into_iter().flatten() {
         if argument["description"].as_str().is_none_or(|text| text.trim().is_empty()) {
             misses.push(format!("give the argument `{name}` a doc comment"));
         }
@@ -92,6 +93,6 @@ fn description(text: &str) -> Option<String> {
     }
 }
 
-fn validity(which: &str, schema: &Value) -> Option<String> {
-    jsonschema::validator_for(schema).err().map(|error| format!("its {which} schema is not valid: {error}"))
+fn validity(which: &str, schema: &Schema) -> Option<String> {
+    schema.check().err().map(|error| format!("its {which} schema is not valid: {error}"))
 }

@@ -16,7 +16,8 @@ use crate::{Call, Prompt, Resource, Result, Tool};
 
 pub(super) fn export(plugin: PluginParts) -> Result<Response> {
     // Every field is named, so that a new one cannot be left behind.
-    let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, start } = plugin;
+    let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, definitions, start } =
+        plugin;
     let ((tool_specs, tools), (resource_specs, resources), (prompt_specs, prompts)) =
         (tools.into_iter().unzip(), resources.into_iter().unzip(), prompts.into_iter().unzip());
     let manifest = Manifest {
@@ -28,6 +29,7 @@ pub(super) fn export(plugin: PluginParts) -> Result<Response> {
         services,
         instructions,
         notes,
+        definitions,
         with_database: start.is_some(),
     };
     let handlers = Handlers { tools, resources, prompts, inboxes, schemas, start: Mutex::new(start) };

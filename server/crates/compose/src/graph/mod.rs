@@ -1,8 +1,8 @@
 //! One app as GraphQL, made only of the methods that one view shows.
 
+mod kind;
 pub(crate) mod scalar;
 mod sdl;
-mod shape;
 mod types;
 
 use std::sync::Arc;
@@ -120,13 +120,13 @@ fn services(app: &App, tools: &[Arc<ToolEntry>], types: &mut Types) -> IndexMap<
         let names = (types.name("a plugin", "service", &spec.service), types.name(&spec.service, "method", &spec.name));
         if let (Some(service), Some(name)) = names {
             types.reserve(&service, &format!("the service {service}"));
-            let ty = types.output(&path, &name, &tool.spec.output);
+            let ty = types.output(&path, &name, tool.output());
             returning.push((tool, service, path, field_definition(name, text(&spec.description), ty)));
         }
     }
     let mut services = IndexMap::new();
     for (tool, service, path, mut field) in returning {
-        field.arguments = types.arguments(&path, &field.name, &tool.spec.input);
+        field.arguments = types.arguments(&path, &field.name, tool.input());
         let entry = services.entry(service.clone()).or_insert_with(|| Service {
             name: service.clone(),
             description: app.services.get(service.as_str()).cloned().unwrap_or_default(),

@@ -7,10 +7,10 @@ use apollo_compiler::ast::{
 use apollo_compiler::{Name, Node};
 use indexmap::IndexMap;
 use serde_json::Value;
-use toolrack_core::schema::{is_required, properties};
+use toolrack_schema::{Constant, Field, Schema, Subschema, Types as JsonTypes, Variant};
 
+use super::kind::TypeKind;
 use super::scalar::Scalar;
-use super::shape::{Reading, Shape, read};
 
 /// More lists inside one another than this can only be a list type that contains itself.
 const DEEPEST_LIST: usize = 8;
@@ -45,15 +45,15 @@ impl Types {
     }
 
     /// The type of a method's value.
-    pub(super) fn output(&mut self, owner: &str, method: &str, schema: &Value) -> Type {
-        let mut walk = Walk { types: self, side: Side::Output, owner, root: schema, seen: Vec::new() };
-        walk.type_of(schema, &format!("{}Output", pascal_case(method)), 0)
+    pub(super) fn output(&mut self, owner: &str, method: &str, schema: &Schema) -> Type {
+        let mut walk = Walk { types: self, side: Side::Output, owner, seen: Vec::new() };
+        walk.type_of(&schema.root(), &format!("{}Output", pascal_case(method)), 0)
     }
 
     /// A method's arguments.
-    pub(super) fn arguments(&mut self, owner: &str, method: &str, schema: &Value) -> Vec<Node<InputValueDefinition>> {
-        let mut walk = Walk { types: self, side: Side::Input, owner, root: schema, seen: Vec::new() };
-        walk.inputs(schema, &pascal_case(method))
+    pub(super) fn arguments(&mut self, owner: &str, method: &str, schema: &Schema) -> Vec<Node<InputValueDefinition>> {
+        let mut walk = Walk { types: self, side: Side::Input, owner, seen: Vec::new() };
+        walk.inputs(schema.root().fields(), &pascal_case(method))
     }
 
     /// `text` as a GraphQL name. If it cannot be one, that is a problem of `owner`.
@@ -96,23 +96,21 @@ struct Walk<'a> {
     types: &'a mut Types,
     side: Side,
     owner: &'a str,
-    root: &'a Value,
     /// The objects met so far, so that a recursive type ends.
-    seen: Vec<(&'a Value, Name)>,
+    seen: Vec<(Variant<'a>, Name)>,
 }
 
 impl<'a> Walk<'a> {
     /// The type of `schema`. An object or enum with no name of its own is called `fallback`.
-    fn type_of(&mut self, schema: &'a Value, fallback: &str, lists: usize) -> Type {
-        let reading = read(self.root, schema);
-        let nullable = match &reading.shape {
-            Shape::List(_) if lists == DEEPEST_LIST => Type::Named(self.scalar(Scalar::Json)),
-            Shape::List(items) => self.type_of(items, fallback, lists + 1).list(),
-            Shape::Scalar(scalar) => Type::Named(self.scalar(*scalar)),
-            Shape::Enum(words) => Type::Named(self.enumeration(&reading, words, fallback)),
-            Shape::Object => Type::Named(self.object(&reading, fallback)),
+    fn type_of(&mut self, schema: &Subschema<'a>, fallback: &str, lists: usize) -> Type {
+        let nullable = match TypeKind::of(schema) {
+            TypeKind::List(_) if lists == DEEPEST_LIST => Type::Named(self.scalar(Scalar::Json)),
+            TypeKind::List(items) => self.type_of(&items, fallback, lists + 1).list(),
+            TypeKind::Scalar(scalar) => Type::Named(self.scalar(scalar)),
+            TypeKind::Enum(words) => Type::Named(self.enumeration(schema, &words, fallback)),
+            TypeKind::Object(object) => Type::Named(self.object(schema, object, fallback)),
         };
-        if reading.nullable { nullable } else { nullable.non_null() }
+        if schema.types().has(JsonTypes::NULL) { nullable } else { nullable.non_null() }
     }
 
     fn scalar(&mut self, scalar: Scalar) -> Name {
@@ -125,14 +123,12 @@ impl<'a> Walk<'a> {
 
     /// An enum or, if GraphQL cannot spell a value, a scalar that lists them. Either way a value is
     /// written just as on every other surface.
-    fn enumeration(&mut self, reading: &Reading<'a>, words: &[&str], fallback: &str) -> Name {
-        let outline = Value::from(words).to_string();
-        let name = self.type_name(reading, fallback, &outline);
-        let description = description(reading.schema);
-        let value = |word: &&str| {
-            let value = spell_value(word)?;
-            let variant = reading.schema["oneOf"].as_array().into_iter().flatten().find(|one| one["const"] == *word);
-            let description = variant.and_then(self::description);
+    fn enumeration(&mut self, schema: &Subschema<'a>, words: &[&Constant], fallback: &str) -> Name {
+        let outline = words.iter().map(|word| word.value.clone()).collect::<Value>().to_string();
+        let name = self.type_name(schema, fallback, &outline);
+        let description = type_description(schema);
+        let value = |word: &&Constant| {
+            let (value, description) = (spell_value(&word.value)?, word.description.as_deref().and_then(text));
             Some(Node::new(EnumValueDefinition { description, value, directives: <_>::default() }))
         };
         let definition = match words.iter().map(value).collect() {
@@ -150,22 +146,21 @@ impl<'a> Walk<'a> {
         name
     }
 
-    fn object(&mut self, reading: &Reading<'a>, fallback: &str) -> Name {
-        let schema = reading.schema;
-        if let Some((_, name)) = self.seen.iter().find(|(seen, _)| std::ptr::eq(*seen, schema)) {
+    fn object(&mut self, schema: &Subschema<'a>, object: Variant<'a>, fallback: &str) -> Name {
+        if let Some((_, name)) = self.seen.iter().find(|(seen, _)| *seen == object) {
             return name.clone();
         }
-        let name = self.type_name(reading, fallback, "input");
-        self.seen.push((schema, name.clone()));
-        let description = description(schema);
+        let name = self.type_name(schema, fallback, "input");
+        let (description, fields) = (type_description(schema), object.fields());
+        self.seen.push((object, name.clone()));
         match self.side {
             Side::Output => {
-                let fields = self.outputs(schema, &name);
+                let fields = self.outputs(fields, &name);
                 let outline = fields.iter().map(|field| format!("{}: {} ", field.name, field.ty)).collect();
                 self.define(&name, outline, object_definition(&name, description, fields));
             }
             Side::Input => {
-                let fields = self.inputs(schema, &name);
+                let fields = self.inputs(fields, &name);
                 let outline = fields.iter().map(|field| {
                     let default = field.default_value.as_ref().map(ToString::to_string).unwrap_or_default();
                     format!("{}: {} = {default} ", field.name, field.ty)
@@ -179,60 +174,39 @@ impl<'a> Walk<'a> {
         name
     }
 
-    fn outputs(&mut self, object: &'a Value, parent: &str) -> Vec<Node<FieldDefinition>> {
-        let field = |(key, schema): (&'a String, &'a Value)| {
+    fn outputs(&mut self, fields: Vec<Field<'a>>, parent: &str) -> Vec<Node<FieldDefinition>> {
+        let field = |Field { name: key, schema, is_required }: Field<'a>| {
             let name = self.types.name(self.owner, "field", key)?;
-            let ty = self.type_of(schema, &format!("{parent}{}", pascal_case(key)), 0);
-            let ty = if is_required(object, key) { ty } else { ty.nullable() };
-            Some(field_definition(name, description(schema), ty).into())
+            let ty = self.type_of(&schema, &format!("{parent}{}", pascal_case(key)), 0);
+            let ty = if is_required { ty } else { ty.nullable() };
+            Some(field_definition(name, schema.description().and_then(text), ty).into())
         };
-        properties(object).filter_map(field).collect()
+        fields.into_iter().filter_map(field).collect()
     }
 
-    fn inputs(&mut self, object: &'a Value, parent: &str) -> Vec<Node<InputValueDefinition>> {
-        let input = |(key, schema): (&'a String, &'a Value)| {
+    fn inputs(&mut self, fields: Vec<Field<'a>>, parent: &str) -> Vec<Node<InputValueDefinition>> {
+        let input = |Field { name: key, schema, is_required }: Field<'a>| {
             let name = self.types.name(self.owner, "argument", key)?;
-            let ty = self.type_of(schema, &format!("{parent}{}", pascal_case(key)), 0);
-            let default = schema.get("default").filter(|default| !default.is_null());
-            let default_value = default.and_then(|default| self.literal(default, schema));
-            let ty = if is_required(object, key) || default_value.is_some() { ty } else { ty.nullable() };
-            let description = description(schema);
+            let ty = self.type_of(&schema, &format!("{parent}{}", pascal_case(key)), 0);
+            let default_value = schema.default().and_then(|default| literal(default, Some(&schema)));
+            let ty = if is_required || default_value.is_some() { ty } else { ty.nullable() };
+            let description = schema.description().and_then(text);
             Some(
                 InputValueDefinition { description, name, ty: ty.into(), default_value, directives: <_>::default() }
                     .into(),
             )
         };
-        properties(object).filter_map(input).collect()
-    }
-
-    /// A default as GraphQL writes it, unless it has a key that GraphQL cannot spell.
-    fn literal(&self, value: &Value, schema: &Value) -> Option<Node<ast::Value>> {
-        let reading = read(self.root, schema);
-        Some(Node::new(match (value, reading.shape) {
-            (Value::Null, _) => ast::Value::Null,
-            (Value::Bool(boolean), _) => ast::Value::Boolean(*boolean),
-            (Value::Number(number), _) if number.is_f64() => number.as_f64()?.into(),
-            (Value::Number(number), _) => ast::Value::Int(ast::IntValue::new_parsed(&number.to_string())),
-            (Value::String(word), Shape::Enum(words)) if words.iter().all(|word| spell_value(word).is_some()) => {
-                ast::Value::Enum(spell_value(word)?)
-            }
-            (Value::String(text), _) => ast::Value::String(text.clone()),
-            (Value::Array(items), _) => {
-                let item = |item| self.literal(item, &reading.schema["items"]);
-                ast::Value::List(items.iter().map(item).collect::<Option<_>>()?)
-            }
-            (Value::Object(fields), _) => {
-                let field = |(key, value): (&String, _)| {
-                    Some((Name::new(key).ok()?, self.literal(value, &reading.schema["properties"][key])?))
-                };
-                ast::Value::Object(fields.iter().map(field).collect::<Option<_>>()?)
-            }
-        }))
+        fields.into_iter().filter_map(input).collect()
     }
 
     /// The type's own name if it can be spelled, with `Input` added if a different output has it.
-    fn type_name(&mut self, reading: &Reading<'a>, fallback: &str, outline: &str) -> Name {
-        let mut name = reading.name.filter(|name| spell(name).is_some()).unwrap_or(fallback).to_owned();
+    fn type_name(&mut self, schema: &Subschema<'a>, fallback: &str, outline: &str) -> Name {
+        let mut name = schema
+            .named_type()
+            .map(|(name, _)| name)
+            .filter(|name| spell(name).is_some())
+            .unwrap_or(fallback)
+            .to_owned();
         let is_taken = |name: &str| {
             self.types.entries.get(name).is_some_and(|known| known.side == Side::Output && known.outline != outline)
         };
@@ -273,8 +247,37 @@ pub(super) fn text(description: &str) -> Option<Node<str>> {
     (!description.is_empty()).then(|| description.into())
 }
 
-fn description(schema: &Value) -> Option<Node<str>> {
-    text(schema["description"].as_str()?)
+/// That of the named type, where `schema` refers to one.
+fn type_description(schema: &Subschema<'_>) -> Option<Node<str>> {
+    text(schema.named_type().map_or(schema.description(), |(_, definition)| definition.description())?)
+}
+
+/// A default as GraphQL writes it, unless it has a key that GraphQL cannot spell.
+fn literal(value: &Value, schema: Option<&Subschema<'_>>) -> Option<Node<ast::Value>> {
+    let kind = schema.map(TypeKind::of);
+    Some(Node::new(match (value, &kind) {
+        (Value::Null, _) => ast::Value::Null,
+        (Value::Bool(boolean), _) => ast::Value::Boolean(*boolean),
+        (Value::Number(number), _) if number.is_f64() => number.as_f64()?.into(),
+        (Value::Number(number), _) => ast::Value::Int(ast::IntValue::new_parsed(&number.to_string())),
+        (Value::String(_), Some(TypeKind::Enum(words)))
+            if words.iter().all(|word| spell_value(&word.value).is_some()) =>
+        {
+            ast::Value::Enum(spell_value(value)?)
+        }
+        (Value::String(text), _) => ast::Value::String(text.clone()),
+        (Value::Array(items), _) => {
+            let schema = if let Some(TypeKind::List(items)) = &kind { Some(items) } else { None };
+            ast::Value::List(items.iter().map(|item| literal(item, schema)).collect::<Option<_>>()?)
+        }
+        (Value::Object(fields), _) => {
+            let field = |(key, value): (&String, _)| {
+                let schema = if let Some(TypeKind::Object(object)) = &kind { Some(object.field(key)) } else { None };
+                Some((Name::new(key).ok()?, literal(value, schema.as_ref())?))
+            };
+            ast::Value::Object(fields.iter().map(field).collect::<Option<_>>()?)
+        }
+    }))
 }
 
 /// GraphQL keeps names that start with `__` for introspection.
@@ -282,8 +285,8 @@ fn spell(text: &str) -> Option<Name> {
     Name::new(text).ok().filter(|name| !name.starts_with("__"))
 }
 
-fn spell_value(word: &str) -> Option<Name> {
-    spell(word).filter(|_| !matches!(word, "true" | "false" | "null"))
+fn spell_value(word: &Value) -> Option<Name> {
+    spell(word.as_str()?).filter(|name| !matches!(name.as_str(), "true" | "false" | "null"))
 }
 
 fn pascal_case(name: &str) -> String {

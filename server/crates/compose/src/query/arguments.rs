@@ -8,6 +8,7 @@ use apollo_compiler::{Name, Schema};
 use serde_json::Value;
 use toolrack_core::Object;
 use toolrack_core::prelude::Decimal;
+use toolrack_schema::numbers;
 
 use super::plan::Step;
 use super::variables::{Binding, Variables};
@@ -116,7 +117,7 @@ impl<'a> Binder<'a> {
                 Decimal::from_scientific(digits).ok().map(|exact| exact.to_string().into())
             }
             true => Some(digits.into()),
-            false => digits.parse().ok().map(Value::Number),
+            false => numbers::parse(digits),
         };
         value.ok_or_else(|| Refusal::invalid(format!("{} is out of range. Use a smaller number.", excerpt(digits))))
     }

@@ -1,7 +1,7 @@
 //! The way from `list_apps` to a query that works.
 
 use serde_json::json;
-use toolrack_core::schema::host_problems;
+use toolrack_schema::hosts;
 
 use crate::harness::{NONE, Server, text};
 
@@ -55,7 +55,7 @@ async fn the_four_tools_suit_every_host() {
         ]
     );
     for tool in definitions {
-        assert_eq!(host_problems(&tool.input), [""; 0], "{}", tool.name);
+        assert_eq!(hosts::problems(&tool.input), [""; 0], "{}", tool.name);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use toolrack_config::{DEFAULT_CONFIG, Draft, Listen, Options, nearest};
+use toolrack_config::{DEFAULT_CONFIG, Draft, Listen, Options};
 
 use crate::{FOLDER, KEY, config, draft, problems};
 
@@ -113,12 +113,4 @@ fn what_a_pasted_config_brings_along_is_named() {
 fn a_syntax_error_gives_its_place_and_not_its_line() {
     let error = Draft::parse(&format!("[auth.keys.bot]\nkey = \"{KEY}"), Path::new(FOLDER)).unwrap_err().to_string();
     assert!(error.contains("config.toml: not valid TOML at line 2") && !error.contains(KEY), "{error}");
-}
-
-#[test]
-fn only_a_close_name_is_suggested() {
-    let plugins = ["cloudledger-refunds", "project", "sql"];
-    assert_eq!(nearest("Projetc", plugins), Some("project"));
-    assert_eq!(nearest("refunds", plugins), Some("cloudledger-refunds"));
-    assert_eq!(nearest("weather", plugins), None);
 }

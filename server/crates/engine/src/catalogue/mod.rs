@@ -11,11 +11,11 @@ use toolrack_config::Expose;
 use toolrack_core::db::Db;
 use toolrack_core::inbox::{Inbox, InboxSpec};
 use toolrack_core::{ContextSpec, Error, Prompt, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec, Verb};
+use toolrack_schema::Schema;
 
 pub(crate) use definition::PluginSource;
 pub(crate) use template::{match_uri, variables};
 
-use crate::arguments::Shape;
 use crate::context::ContextRules;
 use crate::metrics::Series;
 use crate::store::Store;
@@ -90,9 +90,22 @@ pub struct ToolEntry {
     pub scopes: Vec<String>,
     /// The inbox that its results go to.
     pub(crate) inbox: Option<InboxSpec>,
+    pub(crate) output: Schema,
     pub(crate) callable: Callable,
     pub(crate) source: Arc<PluginSource>,
     pub(crate) handler: Arc<dyn Tool>,
+}
+
+impl ToolEntry {
+    /// What its arguments are held to.
+    pub fn input(&self) -> &Schema {
+        &self.callable.input
+    }
+
+    /// What its value looks like.
+    pub fn output(&self) -> &Schema {
+        &self.output
+    }
 }
 
 /// A resource or a template of them.
@@ -113,6 +126,13 @@ pub struct PromptEntry {
     pub(crate) handler: Arc<dyn Prompt>,
 }
 
+impl PromptEntry {
+    /// What its arguments are held to.
+    pub fn input(&self) -> &Schema {
+        &self.callable.input
+    }
+}
+
 pub(crate) struct InboxEntry {
     pub(crate) spec: InboxSpec,
     /// What its tool reads, and so what it is given of the approver's context.
@@ -124,7 +144,7 @@ pub(crate) struct InboxEntry {
 pub(crate) struct Callable {
     pub(crate) state: Arc<AppState>,
     pub(crate) scopes: Vec<String>,
-    pub(crate) input: Shape,
+    pub(crate) input: Schema,
     pub(crate) context: Vec<ContextSpec>,
     pub(crate) series: Series,
 }

@@ -102,7 +102,7 @@ impl<'a> Candidate<'a> {
     }
 
     fn conform_arguments(&mut self) -> Result<(), Failure> {
-        self.arguments = self.callable.input.admit(std::mem::take(&mut self.arguments))?;
+        self.arguments = self.callable.input.arguments(std::mem::take(&mut self.arguments))?;
         if let Some((_, true)) = self.tool {
             let key = self.arguments.shift_remove(IDEMPOTENCY_KEY);
             self.idempotency_key = key.and_then(|key| serde_json::from_value(key).ok());

@@ -6,13 +6,11 @@ use std::time::Instant;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use toolrack_core::db::Tx;
-use toolrack_core::schema::CLEARABLE;
 use toolrack_core::server::CallParts;
 use toolrack_core::{Error, ErrorKind, Json, Kind, Object, Result};
 use toolrack_db::Database;
 
 use super::{CallResult, held, outside};
-use crate::arguments::mask;
 use crate::confinement::Confinement;
 use crate::guard::{guarded, overrun};
 use crate::records::audit::Entry;
@@ -128,13 +126,14 @@ impl Mutation {
 
     /// The arguments without the nulls that mean the same as leaving one out.
     pub(crate) fn meant_arguments(&self) -> Object {
-        let is_clearable = |name: &str| self.tool.spec.input["properties"][name].get(CLEARABLE).is_some();
+        let is_clearable =
+            |name: &str| self.tool.input().root().variants().iter().any(|input| input.field(name).is_clearable());
         let meant = self.arguments.iter().filter(|(name, value)| !value.is_null() || is_clearable(name));
         meant.map(|(name, value)| (name.clone(), value.clone())).collect()
     }
 
     pub(super) fn masked_arguments(&self) -> Value {
-        mask(&self.arguments, &self.tool.spec.input)
+        self.tool.input().mask(&self.arguments)
     }
 
     /// Only a call that may have changed something is worth a large row.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::json;
 use toolrack_core::{Kind, Spec, Tool, ToolSpec};
+use toolrack_schema::{Definitions, Schema};
 
 use super::Options;
 use super::{PlannedApp, PlannedPlugin};
-use crate::arguments::{Shape, close};
 use crate::catalogue::{
     App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, ResourceEntry, ToolEntry, route_of,
 };
@@ -59,7 +59,13 @@ impl App {
                 self.services
                     .entry(service.clone())
                     .or_insert_with(|| plugin.services.get(service).cloned().unwrap_or_default());
-                self.tools.push(Arc::new(self.tool(tool.clone(), handler.clone(), source.clone(), planned)));
+                self.tools.push(Arc::new(self.tool(
+                    tool.clone(),
+                    handler.clone(),
+                    source.clone(),
+                    &plugin.definitions,
+                    planned,
+                )));
             }
         }
         if !self.is_on_mcp() {
@@ -68,7 +74,7 @@ impl App {
         self.instructions.extend(plugin.instructions.iter().cloned());
         for (spec, handler) in plugin.resources.iter().cloned() {
             self.resources.push(Arc::new(ResourceEntry {
-                callable: self.callable(&spec.spec, "read", &[]),
+                callable: self.callable(&spec.spec, "read", &[], &plugin.definitions),
                 spec,
                 handler,
             }));
@@ -77,7 +83,7 @@ impl App {
             let name = format!("{}{}", planned.config.tool_prefix, spec.name);
             self.prompts.push(Arc::new(PromptEntry {
                 name,
-                callable: self.callable(&spec, "read", &[]),
+                callable: self.callable(&spec, "read", &[], &plugin.definitions),
                 spec,
                 handler,
             }));
@@ -89,6 +95,7 @@ impl App {
         mut tool: ToolSpec,
         handler: Arc<dyn Tool>,
         source: Arc<PluginSource>,
+        shared: &Definitions,
         planned: &PlannedApp,
     ) -> ToolEntry {
         let overrides = planned.config.tools.get(&tool.spec.name).cloned().unwrap_or_default();
@@ -104,8 +111,8 @@ impl App {
             });
         }
         tool.hints.open_world |= tool.kind == Kind::OutsideMutation;
-        close(&mut tool.spec.input);
-        let callable = self.callable(&tool.spec, if tool.kind.writes() { "write" } else { "read" }, &overrides.scopes);
+        let callable =
+            self.callable(&tool.spec, if tool.kind.writes() { "write" } else { "read" }, &overrides.scopes, shared);
         ToolEntry {
             name: format!("{}{}", planned.config.tool_prefix, tool.spec.name),
             app: self.name.clone(),
@@ -113,6 +120,7 @@ impl App {
             holds: overrides.approval,
             scopes: callable.scopes.clone(),
             inbox: self.inboxes.iter().map(|inbox| &inbox.spec).find(|inbox| inbox.tool == tool.spec.name).cloned(),
+            output: Schema::new(tool.output.clone()).sharing(shared),
             spec: tool,
             callable,
             source,
@@ -120,11 +128,11 @@ impl App {
         }
     }
 
-    fn callable(&self, spec: &Spec, verb: &str, extra_scopes: &[String]) -> Callable {
+    fn callable(&self, spec: &Spec, verb: &str, extra_scopes: &[String], shared: &Definitions) -> Callable {
         Callable {
             state: self.state.clone(),
             scopes: [&[format!("{}:{verb}", self.name)], extra_scopes].concat(),
-            input: Shape::new(spec.input.clone()),
+            input: Schema::strict(spec.input.clone()).sharing(shared),
             context: spec.context.clone(),
             series: Series::new(self.name.clone(), spec.name.as_str().into()),
         }

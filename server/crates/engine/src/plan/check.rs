@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 use toolrack_config::{Config, ContextSource, Problems};
-use toolrack_core::schema::is_required;
 use toolrack_core::{Kind, ToolSpec, Verb};
+use toolrack_schema::Schema;
 
 use super::{PlannedApp, names};
 use crate::IDEMPOTENCY_KEY;
@@ -25,6 +25,27 @@ pub(super) fn all(config: &Config, apps: &[PlannedApp], problems: &mut Problems)
         claims(config, apps, problems);
     }
     names::check_apps(apps, problems);
+}
+
+/// Compiles every schema. Only `toolrack check` does: a server that starts must not wait for it.
+pub(super) fn schemas(apps: &[PlannedApp], problems: &mut Problems) {
+    for (app, planned) in apps.iter().flat_map(|app| app.plugins.iter().map(move |planned| (app, planned))) {
+        let (key, shared) = (format!("apps.{}.plugins", app.name), &planned.plugin.definitions);
+        let inputs = planned.specs().flat_map(|spec| {
+            let context = spec.context.iter().map(|context| ("context", &context.schema));
+            [("input", &spec.input)].into_iter().chain(context).map(|(part, json)| (&spec.name, part, json))
+        });
+        let outputs = planned.plugin.tools.iter().map(|(tool, _)| (&tool.name, "output", &tool.output));
+        for (name, part, json) in inputs.chain(outputs) {
+            if let Err(cause) = Schema::new(json.clone()).sharing(shared).check() {
+                problems
+                    .push(&key, format!("`{name}` of {}: its {part} schema is not valid: {cause}", planned.label()));
+            }
+        }
+        for problem in shared.check() {
+            problems.push(&key, format!("{}: {problem}", planned.label()));
+        }
+    }
 }
 
 fn databases(app: &PlannedApp, problems: &mut Problems) {
@@ -159,6 +180,9 @@ fn tool_fault(tool: &ToolSpec) -> Option<String> {
             route.path
         ));
     }
-    let stray = variables(&route.path).find(|name| !is_required(input, name))?;
+    let is_required = |name: &str| {
+        Schema::new(input.clone()).root().fields().iter().any(|field| field.is_required && field.name == name)
+    };
+    let stray = variables(&route.path).find(|name| !is_required(name))?;
     Some(format!("`{stray}` is part of its route, so it must be a required argument"))
 }

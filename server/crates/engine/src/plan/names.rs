@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use toolrack_config::{Expose, Problems};
-use toolrack_core::schema::tool_name_problem;
+use toolrack_schema::hosts::name_problem;
 
 use super::{Factories, PlannedApp};
 use crate::catalogue::{route_of, variables};
@@ -70,7 +70,7 @@ struct Names<'a> {
 
 impl Names<'_> {
     fn claim_for_hosts(&mut self, key: &str, what: &str, name: &str, owner: &str) {
-        if let Some(problem) = tool_name_problem(name) {
+        if let Some(problem) = name_problem(name) {
             self.problems.push(key, format!("the {what} `{name}` of {owner}: {problem}"));
         }
         self.claim(key, format!("the {what} `{name}`"), owner, "give one of the apps a `tool_prefix`");

@@ -57,6 +57,9 @@ impl Plan {
             stores = self.open_stores(goal, options, Some(&stores)).await?;
         }
         let mut problems = self.problems.clone();
+        if options.inspect_only {
+            check::schemas(&self.apps, &mut problems);
+        }
         let instance = self.into_instance(stores, options, shared, previous);
         problems.append((options.check)(&instance));
         if problems.is_empty() { Ok(instance) } else { Err(problems) }

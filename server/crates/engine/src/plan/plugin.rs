@@ -11,6 +11,7 @@ use toolrack_core::inbox::Inbox;
 use toolrack_core::server::PluginParts;
 use toolrack_core::server::registry::Factory;
 use toolrack_core::{BoxFuture, Error, Object, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+use toolrack_schema::Definitions;
 
 use crate::catalogue::PluginSource;
 use crate::guard::guarded;
@@ -42,6 +43,7 @@ pub(crate) struct Contents {
     pub(crate) services: BTreeMap<String, String>,
     pub(crate) instructions: Vec<(String, String)>,
     pub(crate) notes: Vec<String>,
+    pub(crate) definitions: Definitions,
 }
 
 impl PlannedPlugin {
@@ -51,11 +53,33 @@ impl PlannedPlugin {
         parts: PluginParts,
         chosen: Option<Vec<String>>,
     ) -> Self {
-        let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, start } = parts;
+        let PluginParts {
+            tools,
+            resources,
+            prompts,
+            inboxes,
+            schemas,
+            services,
+            instructions,
+            notes,
+            definitions,
+            start,
+        } = parts;
+        let definitions = Definitions::default().with(definitions);
         Self {
             source: Arc::new(PluginSource::new(factory.clone(), settings)),
             factory,
-            plugin: Contents { tools, resources, prompts, inboxes, schemas, services, instructions, notes },
+            plugin: Contents {
+                tools,
+                resources,
+                prompts,
+                inboxes,
+                schemas,
+                services,
+                instructions,
+                notes,
+                definitions,
+            },
             services: chosen,
             start: start.map(|start| Arc::new(Mutex::new(Some(start)))),
         }
@@ -78,6 +102,7 @@ impl PlannedPlugin {
         plugin.services.extend(added.services);
         plugin.instructions.extend(added.instructions);
         plugin.notes.extend(added.notes);
+        plugin.definitions = plugin.definitions.with(added.definitions);
         Ok(())
     }
 

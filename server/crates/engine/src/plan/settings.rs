@@ -4,10 +4,8 @@ use indexmap::IndexSet;
 use serde_json::Value;
 use toolrack_config::Problems;
 use toolrack_core::Object;
-use toolrack_core::schema::properties;
 use toolrack_core::server::registry::Factory;
-
-use crate::arguments::{Fault, Shape};
+use toolrack_schema::{Mismatch, Schema};
 
 /// Reports the keys that no plugin declares.
 pub(super) fn check_keys<'a>(
@@ -19,22 +17,27 @@ pub(super) fn check_keys<'a>(
     if settings.is_empty() {
         return;
     }
-    let schemas: Vec<_> = factories.map(Factory::settings_schema).collect();
-    let declared: IndexSet<_> = schemas.iter().flat_map(properties).map(|(name, _)| name).collect();
-    for name in settings.keys().filter(|name| !declared.contains(name)) {
-        problems.unknown(format!("{key}.settings.{name}"), "setting", name, &declared);
+    let schemas: Vec<_> = factories.map(|factory| Schema::new(factory.settings_schema())).collect();
+    let declared: IndexSet<_> =
+        schemas.iter().flat_map(|schema| schema.root().fields()).map(|field| field.name).collect();
+    for name in settings.keys().filter(|name| !declared.contains(name.as_str())) {
+        problems.unknown(format!("{key}.settings.{name}"), "setting", name, declared.iter().copied());
     }
 }
 
 /// The settings that one plugin declares, if they fit its schema. No message quotes a value.
 pub(super) fn of(key: &str, settings: &Object, factory: &dyn Factory, problems: &mut Problems) -> Option<Object> {
-    let schema = factory.settings_schema();
-    let own = properties(&schema).filter_map(|(name, _)| Some((name.clone(), settings.get(name)?.clone())));
+    let schema = Schema::strict(factory.settings_schema());
+    let own = schema
+        .root()
+        .fields()
+        .into_iter()
+        .filter_map(|field| Some((field.name.into(), settings.get(field.name)?.clone())));
     let mut own = Value::Object(own.collect());
-    match Shape::new(schema).fit(&mut own) {
+    match schema.conform(&mut own) {
         Ok(()) => serde_json::from_value(own).ok(),
-        Err(faults) => {
-            for Fault { path, advice } in faults {
+        Err(mismatches) => {
+            for Mismatch { path, advice, .. } in mismatches {
                 problems.push(format!("{key}.settings.{path}").trim_end_matches('.'), advice);
             }
             None

@@ -7,8 +7,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use serde_json::map::Entry;
 use toolrack_core::Object;
-use toolrack_core::schema::{alternatives, types};
 use toolrack_engine::{IDEMPOTENCY_KEY, Request};
+use toolrack_schema::{Subschema, Types, numbers};
 
 use super::routes::Endpoint;
 use crate::body::{self, given_twice};
@@ -27,24 +27,21 @@ pub(super) enum Encoding {
     Repeated,
     /// An object, or a list that holds objects or lists.
     Json,
+    /// Any JSON value. What is not an object or a list is taken as a string.
+    Any,
 }
 
 impl Encoding {
-    pub(super) fn of(root: &Value, schema: &Value) -> Self {
-        let shapes = alternatives(root, schema);
-        let names: Vec<_> = shapes.iter().flat_map(|shape| types(shape)).filter(|name| *name != "null").collect();
-        let is_nested = |shape: &&Value| types(shape).any(|name| name == "object" || name == "array");
-        match names[..] {
-            ["integer"] => Self::Integer,
-            ["array"]
-                if !shapes
-                    .iter()
-                    .flat_map(|shape| alternatives(root, &shape["items"]))
-                    .any(|item| is_nested(&item)) =>
-            {
+    pub(super) fn of(schema: &Subschema<'_>) -> Self {
+        let nested = Types::OBJECT | Types::ARRAY;
+        let is_flat = |types: Types| types == Types::ANY || !types.has(nested);
+        match schema.types() - Types::NULL {
+            Types::INTEGER => Self::Integer,
+            Types::ARRAY if schema.non_null_variants().iter().all(|list| is_flat(list.items().types())) => {
                 Self::Repeated
             }
-            _ if shapes.iter().any(is_nested) && !names.contains(&"string") => Self::Json,
+            _ if schema.types() == Types::ANY => Self::Any,
+            types if types.has(nested) && !types.has(Types::STRING) => Self::Json,
             _ => Self::Text,
         }
     }
@@ -67,6 +64,9 @@ fn add(arguments: &mut Object, endpoint: &Endpoint, name: Cow<str>, text: Cow<st
     let encoding = endpoint.encodings.iter().find(|(known, _)| *known == name).map(|(_, encoding)| *encoding);
     let value = match encoding {
         Some(Encoding::Integer) => text.parse::<i64>().map_or_else(|_| text.into(), Value::from),
+        Some(Encoding::Any) if text.starts_with(['{', '[']) => {
+            serde_json::from_slice(&numbers::protect(text.as_bytes())).unwrap_or_else(|_| text.as_ref().into())
+        }
         _ => text.into(),
     };
     match arguments.entry(name) {

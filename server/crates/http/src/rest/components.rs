@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use toolrack_core::Object;
+use toolrack_schema::{Bundle, rewrite_references};
 
 const PREFIX: &str = "#/components/schemas/";
 
@@ -9,52 +10,38 @@ const PREFIX: &str = "#/components/schemas/";
 pub(super) struct Components(pub(super) Object);
 
 impl Components {
-    /// Returns `schema` without its `$defs`, which join the components under their own names.
+    /// Returns the root of `bundle`, whose definitions join the components under their own names.
     ///
     /// If a name is taken by a different type, or cannot be a component's, the whole schema
     /// becomes the component `own_name` instead, and keeps its definitions to itself.
-    pub(super) fn adopt(&mut self, schema: &Value, own_name: &str) -> Value {
-        let mut shared = schema.clone();
-        let is_portable = repoint(&mut shared, &|target| Some(format!("{PREFIX}{}", target.strip_prefix("#/$defs/")?)));
-        let definitions = take_definitions(&mut shared);
+    pub(super) fn adopt(&mut self, bundle: Bundle, own_name: &str) -> Value {
+        let shared = moved(bundle.clone(), PREFIX);
         let fits = |(name, definition): (&String, &Value)| {
             name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
                 && self.0.get(name).is_none_or(|taken| taken == definition)
         };
-        if is_portable && definitions.iter().all(fits) {
-            self.0.extend(definitions);
-            return shared;
+        if shared.definitions.iter().all(fits) {
+            self.0.extend(shared.definitions);
+            return shared.root;
         }
-        let mut private = schema.clone();
-        repoint(&mut private, &|target| Some(format!("{PREFIX}{own_name}{}", target.strip_prefix('#')?)));
-        self.0.insert(own_name.into(), private.clone());
-        take_definitions(&mut private);
-        private
+        let private = moved(bundle, &format!("{PREFIX}{own_name}/$defs/"));
+        self.0.insert(own_name.into(), private.clone().into_json());
+        private.root
     }
 }
 
-fn take_definitions(schema: &mut Value) -> Object {
-    match schema.as_object_mut().and_then(|schema| schema.shift_remove("$defs")) {
-        Some(Value::Object(definitions)) => definitions,
-        _ => Object::new(),
+/// Points every reference to the definitions' new place.
+fn moved(mut bundle: Bundle, prefix: &str) -> Bundle {
+    for schema in bundle.definitions.values_mut().chain([&mut bundle.root]) {
+        rewrite_references(schema, &mut |target| target.replacen("#/$defs/", prefix, 1));
     }
-}
-
-/// Changes each `$ref`. False if `change` had no answer for one.
-fn repoint(schema: &mut Value, change: &dyn Fn(&str) -> Option<String>) -> bool {
-    match schema {
-        Value::Array(items) => items.iter_mut().all(|item| repoint(item, change)),
-        Value::Object(fields) => fields.iter_mut().all(|(keyword, field)| match field {
-            Value::String(target) if keyword == "$ref" => change(target).map(|changed| *target = changed).is_some(),
-            _ => repoint(field, change),
-        }),
-        _ => true,
-    }
+    bundle
 }
 
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use toolrack_schema::Schema;
 
     use super::*;
 
@@ -63,12 +50,12 @@ mod tests {
         let list_of = |kind| json!({ "items": { "$ref": "#/$defs/Row" }, "$defs": { "Row": { "$ref": "#/$defs/Id" }, "Id": { "type": kind } } });
         let mut components = Components::default();
         let kinds = ["integer", "string", "integer"];
-        let adopted = kinds.map(|kind| components.adopt(&list_of(kind), kind));
-        assert_eq!(Vec::from_iter(components.0.keys()), ["Row", "Id", "string"]);
+        let adopted = kinds.map(|kind| components.adopt(Schema::new(list_of(kind)).bundle(), kind));
+        assert_eq!(Vec::from_iter(components.0.keys()), ["Id", "Row", "string"]);
 
-        let document = json!({ "components": { "schemas": components.0 } });
-        for (schema, kind) in adopted.iter().zip(kinds) {
-            assert_eq!(toolrack_core::schema::resolve(&document, &schema["items"])["type"], kind);
+        for (mut schema, kind) in adopted.into_iter().zip(kinds) {
+            schema["components"] = json!({ "schemas": components.0 });
+            assert_eq!(jsonschema::is_valid(&schema, &json!([1])), kind == "integer");
         }
     }
 }

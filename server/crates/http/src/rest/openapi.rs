@@ -4,9 +4,9 @@ use axum::response::Response;
 use http::StatusCode;
 use serde_json::{Value, json};
 use toolrack_config::{Config, Expose};
-use toolrack_core::schema::{for_hosts, is_required, properties, without_null};
 use toolrack_core::{Object, Verb};
 use toolrack_engine::{IDEMPOTENCY_KEY, Request, ToolEntry, View, held_schema};
+use toolrack_schema::{Field, hosts};
 
 use super::arguments::{Encoding, IDEMPOTENCY_HEADER};
 use super::components::Components;
@@ -67,12 +67,13 @@ fn operation(tool: &ToolEntry, components: &mut Components) -> Value {
         _ => (!has_body).then_some("query"),
     };
     // A URL cannot spell null, which the plain form of the schema leaves out.
-    let plain = for_hosts(&spec.input);
+    let plain = hosts::input_schema(tool.input());
+    let fields = tool.input().root().fields();
     let parameters =
-        properties(&plain).filter_map(|(name, schema)| Some(parameter(&plain, name, schema, place(name)?)));
+        fields.iter().filter_map(|field| Some(parameter(field, &plain["properties"][field.name], place(field.name)?)));
     operation["parameters"] = parameters.collect();
     if has_body {
-        let mut body = components.adopt(&spec.input, &format!("{id}.input"));
+        let mut body = components.adopt(tool.input().bundle(), &format!("{id}.input"));
         if let Some(fields) = body.get_mut("properties").and_then(Value::as_object_mut) {
             fields.retain(|name, _| place(name).is_none());
         }
@@ -84,18 +85,18 @@ fn operation(tool: &ToolEntry, components: &mut Components) -> Value {
         }
         operation["requestBody"] = json!({ "required": is_needed, "content": { JSON: { "schema": body } } });
     }
-    operation["responses"] = responses(tool, components.adopt(&tool.spec.output, &format!("{id}.output")));
+    operation["responses"] = responses(tool, components.adopt(tool.output().bundle(), &format!("{id}.output")));
     operation
 }
 
-fn parameter(input: &Value, name: &str, schema: &Value, place: &str) -> Value {
-    let shown_name = if place == "header" { IDEMPOTENCY_HEADER } else { name };
-    let mut parameter = json!({ "name": shown_name, "in": place, "required": is_required(input, name) });
+fn parameter(field: &Field<'_>, schema: &Value, place: &str) -> Value {
+    let shown_name = if place == "header" { IDEMPOTENCY_HEADER } else { field.name };
+    let mut parameter = json!({ "name": shown_name, "in": place, "required": field.is_required });
     let mut schema = schema.clone();
     if let Some(description) = schema.as_object_mut().and_then(|schema| schema.shift_remove("description")) {
         parameter["description"] = description;
     }
-    match Encoding::of(input, &schema) {
+    match Encoding::of(&field.schema) {
         Encoding::Json => parameter["content"] = json!({ JSON: { "schema": schema } }),
         _ => parameter["schema"] = schema,
     }
@@ -104,7 +105,7 @@ fn parameter(input: &Value, name: &str, schema: &Value, place: &str) -> Value {
 
 fn responses(tool: &ToolEntry, mut value: Value) -> Value {
     let problem = |description: &str| json!({ "$ref": "#/components/responses/Problem", "description": description });
-    let is_optional = is_optional(&tool.spec.output);
+    let is_optional = is_optional(tool.output());
     if is_optional {
         // `None` is answered with 404, so a 200 is never null.
         value = without_null(value);
@@ -120,6 +121,19 @@ fn responses(tool: &ToolEntry, mut value: Value) -> Value {
     responses["4XX"] = problem("The call was refused; `detail` says what to do.");
     responses["5XX"] = problem("The call failed. After 503 nothing was done, and it can be sent again.");
     responses
+}
+
+/// The schema of an `Option` as that of what it holds.
+fn without_null(mut schema: Value) -> Value {
+    for (keyword, null) in [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
+        if let Some(choices) = schema.get_mut(keyword).and_then(Value::as_array_mut) {
+            choices.retain(|choice| *choice != null);
+        }
+    }
+    match schema["anyOf"].as_array().map(Vec::as_slice) {
+        Some([only]) => only.clone(),
+        _ => schema,
+    }
 }
 
 fn held() -> Value {

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use http::Method;
 use matchit::{Match, Router};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::Value;
 use toolrack_config::Expose;
 use toolrack_core::Verb;
-use toolrack_core::schema::{alternatives, types};
 use toolrack_engine::{Instance, Request, ToolEntry};
+use toolrack_schema::{Schema, Types};
 
 use super::arguments::Encoding;
 use crate::problem::Problem;
@@ -38,9 +37,9 @@ impl Routes {
         let mut routes = Self::default();
         for (app_index, app) in instance.apps().iter().enumerate().filter(|(_, app)| app.exposes(Expose::Rest)) {
             for (tool_index, tool) in app.tools.iter().enumerate() {
-                let input = &tool.spec.input;
-                let encodings = tool.spec.arguments().map(|(name, schema)| (name.clone(), Encoding::of(input, schema)));
-                let is_optional = is_optional(&tool.spec.output);
+                let fields = tool.input().root().fields();
+                let encodings = fields.iter().map(|field| (field.name.to_owned(), Encoding::of(&field.schema)));
+                let is_optional = is_optional(tool.output());
                 let endpoint =
                     Endpoint { app: app_index, tool: tool_index, encodings: encodings.collect(), is_optional };
                 // Paths are matched as they are sent, which is percent-encoded.
@@ -105,8 +104,7 @@ pub(super) fn method_of(verb: Verb) -> Method {
 }
 
 /// Whether an output is an `Option`. The null of `()`, or of free JSON, is a value like any other.
-pub(super) fn is_optional(output: &Value) -> bool {
-    let shapes = alternatives(output, output);
-    let names = || shapes.iter().flat_map(|shape| types(shape));
-    names().any(|name| name == "null") && names().any(|name| name != "null")
+pub(super) fn is_optional(output: &Schema) -> bool {
+    let types = output.root().types();
+    types.has(Types::NULL) && types != Types::NULL && types != Types::ANY
 }

@@ -34,7 +34,8 @@ async fn every_reply_fits_the_document() {
         }
         let reply = send(request).await;
         assert!(reply.status.to_string().starts_with(status.trim_end_matches('X')), "{path}: {reply:?}");
-        let response = toolrack_core::schema::resolve(&document, &operation["responses"][status]);
+        let response = &operation["responses"][status];
+        let response = response["$ref"].as_str().map_or(response, |target| document.pointer(&target[1..]).unwrap());
         let schema = &response["content"][reply.header("content-type")]["schema"];
         let schema = json!({ "allOf": [schema], "components": document["components"] });
         assert!(jsonschema::is_valid(&schema, &reply.json(reply.status)), "{path}: {reply:?}");

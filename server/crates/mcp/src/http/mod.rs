@@ -3,6 +3,7 @@
 mod headers;
 mod sessions;
 
+use std::borrow::Cow;
 use std::convert::Infallible;
 use std::sync::Arc;
 
@@ -18,6 +19,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use toolrack_engine::{Failure, Rack, Surface};
+use toolrack_schema::numbers;
 
 use self::headers::{JSON, SESSION_ID};
 use self::sessions::Sessions;
@@ -66,8 +68,11 @@ impl Endpoint {
     pub async fn handle(
         &self,
         call: toolrack_engine::Request,
-        request: Request<Bytes>,
+        mut request: Request<Bytes>,
     ) -> Result<Response<Body>, MissingScopes> {
+        if let Cow::Owned(body) = numbers::protect_arguments(request.body()) {
+            *request.body_mut() = body.into();
+        }
         let keeps_sessions = call.instance.config.transports.http.as_ref().is_some_and(|http| http.sessions);
         let may_have_session = keeps_sessions && !headers::is_modern(request.headers());
         let mut exchange = Exchange::new(toolrack_engine::Request { surface: Surface::Mcp, ..call });

@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::AbortHandle;
 use tokio_util::sync::CancellationToken;
 use toolrack_engine::{Instance, Rack, Request, Reservation, Surface};
+use toolrack_schema::numbers;
 
 use super::CALLS_IN_FLIGHT;
 use super::outbox::Outbox;
@@ -113,6 +114,7 @@ impl Reader {
         }
         let request = Request { reservation: Some(reservation), ..Request::new(instance, caller, Surface::Mcp) };
         let exchange = Exchange::new(request);
+        let line = &*numbers::protect_arguments(line);
         match SimpleRequest::decode(line).and_then(|simple| simple.route(&exchange)) {
             Some(routed) => self.answer(routed, exchange),
             None => self.forward(line, exchange),

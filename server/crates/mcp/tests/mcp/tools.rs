@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 use toolrack_core::inbox::Verdict;
-use toolrack_core::schema::host_problems;
 use toolrack_engine::{Approvals, Caller, Request, Surface};
+use toolrack_schema::hosts;
 
 use crate::server::{KEYS, Server, call};
 
@@ -76,7 +76,7 @@ async fn listings_are_private_host_safe_and_annotated() {
     let listing = server.ask("tools/list", json!({})).await;
     assert_eq!(listing["result"]["cacheScope"], "private");
     for tool in listing["result"]["tools"].as_array().unwrap() {
-        assert_eq!(host_problems(&tool["inputSchema"]), [""; 0], "{tool}");
+        assert_eq!(hosts::problems(&tool["inputSchema"]), [""; 0], "{tool}");
         assert!(!tool.to_string().contains("uint32"), "{tool}");
     }
     assert_eq!(listed(&listing, "tree")["annotations"], json!({ "readOnlyHint": true, "openWorldHint": false }));

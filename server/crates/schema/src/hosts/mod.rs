@@ -6,6 +6,9 @@ mod input;
 mod output;
 mod problems;
 
+use serde_json::Value;
+use toolrack_core::Object;
+
 pub use input::input_schema;
 pub use output::{Output, output_schema};
 pub use problems::{name_problem, problems};
@@ -33,6 +36,13 @@ const FORMATS: [&str; 19] = [
     "uuid",
 ];
 
-fn private_format(schema: &toolrack_core::Object) -> Option<&str> {
+/// Whether clients copy an argument into an `Mcp-Param-*` header. Every tool is asked this on the
+/// first call, so it looks for the keyword without parsing the schema.
+pub fn mirrors_arguments(input: &Value) -> bool {
+    let mut fields = input["properties"].as_object().into_iter().flat_map(Object::values);
+    fields.any(|field| field.get("x-mcp-header").is_some() || mirrors_arguments(field))
+}
+
+fn private_format(schema: &Object) -> Option<&str> {
     schema.get("format")?.as_str().filter(|format| !FORMATS.contains(format))
 }

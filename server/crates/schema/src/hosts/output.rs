@@ -20,6 +20,10 @@ pub enum Output {
 impl Output {
     /// What becomes of the values that an output schema describes.
     pub fn of(output: &Schema) -> Self {
+        *output.as_output.get_or_init(|| Self::find(output))
+    }
+
+    fn find(output: &Schema) -> Self {
         let is_content = |variants: &[Variant<'_>]| {
             !variants.is_empty() && variants.iter().all(|variant| variant.keyword("x-content").is_some())
         };

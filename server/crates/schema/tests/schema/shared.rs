@@ -7,7 +7,7 @@ use toolrack_schema::{Definitions, Schema, hosts};
 use crate::admit;
 
 fn definitions(named: impl IntoIterator<Item = (String, Value)>) -> Definitions {
-    named.into_iter().map(|(name, json)| (name, to_raw_value(&json).unwrap())).collect()
+    Definitions::default().with(named.into_iter().map(|(name, json)| (name, to_raw_value(&json).unwrap())))
 }
 
 fn taking(name: &str, shared: &Definitions) -> Schema {
