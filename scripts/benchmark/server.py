@@ -11,7 +11,7 @@ from typing import IO, cast
 from . import machine, wire
 from .wire import BenchError, Call, Surface
 
-PATIENCE_SECONDS = 120
+TIMEOUT_SECONDS = 120
 
 
 class Server:
@@ -28,7 +28,7 @@ class Server:
         self.stdout = cast(IO[bytes], self.process.stdout)
 
     def wait_for_port(self) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while self.port:
             try:
                 socket.create_connection(("127.0.0.1", self.port)).close()
@@ -45,7 +45,7 @@ class Server:
         if self.port:
             request = wire.http_request(call, surface, bearer)
             body = request.body.replace(wire.SERIAL, serial).encode()
-            with closing(HTTPConnection("127.0.0.1", self.port, PATIENCE_SECONDS)) as connection:
+            with closing(HTTPConnection("127.0.0.1", self.port, TIMEOUT_SECONDS)) as connection:
                 connection.request(request.verb, request.path, body, request.headers)
                 reply = connection.getresponse().read().decode()
         else:

@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use reqwest::{Client, RequestBuilder};
 
-use crate::process::PATIENCE;
+use crate::process::TIMEOUT;
 use crate::{Mcp, Process, Project, Revision};
 
 /// A running HTTP server. It is also its [`Process`].
@@ -34,7 +34,7 @@ impl Server {
         Self {
             url: url.trim_end_matches('/').to_owned(),
             console_token: token.map(str::to_owned),
-            client: client.timeout(PATIENCE).build().expect("a client is built"),
+            client: client.timeout(TIMEOUT).build().expect("a client is built"),
             process,
             _project: project.clone(),
         }

@@ -10,7 +10,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio::time::timeout;
 
 use crate::mcp::{names, structured};
-use crate::process::PATIENCE;
+use crate::process::TIMEOUT;
 use crate::{Process, Project, Revision};
 
 /// A running stdio server. It is also its [`Process`].
@@ -61,7 +61,7 @@ impl Stdio {
 
     /// The next message, or `None` once the output has closed. Every line must be JSON.
     pub async fn receive(&mut self) -> Option<Value> {
-        let line = timeout(PATIENCE, self.lines.recv()).await.expect("the server writes")?;
+        let line = timeout(TIMEOUT, self.lines.recv()).await.expect("the server writes")?;
         Some(serde_json::from_str(&line).unwrap_or_else(|_| panic!("the output has a line that is not JSON: {line}")))
     }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::{Plan, Request};
 
 /// How long after the end the last replies may take.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Tally {
     requests: Vec<Request>,
@@ -52,7 +52,7 @@ impl Tally {
     /// Starts the clock, and returns the longest that the run may take.
     pub(crate) fn start(&mut self) -> Duration {
         self.started = Instant::now();
-        self.duration + PATIENCE
+        self.duration + TIMEOUT
     }
 
     /// Appends the next request, unless the run is over.

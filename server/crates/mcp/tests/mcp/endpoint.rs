@@ -76,13 +76,13 @@ async fn a_caller_past_its_rate_is_told_when_to_return() {
 #[tokio::test]
 async fn a_reply_streams_only_what_the_client_asked_for_and_accepts() {
     let server = Server::start("").await;
-    let wishes = json!({ "progressToken": "p", "io.modelcontextprotocol/logLevel": "info" });
+    let meta = json!({ "progressToken": "p", "io.modelcontextprotocol/logLevel": "info" });
     let both = "application/json, text/event-stream";
     for (accept, meta, notices) in [
-        (both, &wishes, &["Half", "loud"][..]),
+        (both, &meta, &["Half", "loud"][..]),
         (both, &json!({}), &[]),
-        ("application/json", &wishes, &[]),
-        ("*/*", &wishes, &[]),
+        ("application/json", &meta, &[]),
+        ("*/*", &meta, &[]),
     ] {
         let request = post(MODERN, &message(MODERN, "tools/call", json!({ "name": "chatter", "_meta": meta })));
         let response = server.send(with_header(request, "accept", accept)).await;
