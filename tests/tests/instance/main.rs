@@ -8,6 +8,7 @@ mod commands;
 mod conformance;
 mod console;
 mod databases;
+mod existing_databases;
 mod hosts;
 mod install;
 mod issuer;

@@ -37,7 +37,8 @@ fn project_of(sample: &str) -> Project {
 fn every_sample_config_loads() {
     let samples = samples();
     assert!(["md", "toml"].iter().all(|kind| samples.iter().any(|(path, _)| path.extension().unwrap() == *kind)));
-    for (path, sample) in samples {
+    // That page's config is for PostgreSQL alone, and has a test of its own there.
+    for (path, sample) in samples.into_iter().filter(|(path, _)| !path.ends_with("databases.md")) {
         // Every database becomes a file with sample data, so that statements are checked and no host is called.
         let project = project_of(
             &sample

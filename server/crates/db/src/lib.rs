@@ -10,6 +10,8 @@
 #[cfg(feature = "postgres")]
 mod copy;
 mod database;
+#[cfg(feature = "postgres")]
+mod dump;
 mod failure;
 mod location;
 mod migrate;

@@ -128,7 +128,11 @@ impl Database {
     /// Maintenance answers to the operator, who may read the database's own words.
     pub(crate) fn explain(&self, attempt: &str, error: Error) -> Error {
         let kind = if error.is_expected() { error.kind() } else { ErrorKind::Invalid };
-        let cause = error.cause().map(|cause| format!(" ({cause})")).unwrap_or_default();
+        let cause = error
+            .cause()
+            .filter(|cause| *cause != error.message())
+            .map(|cause| format!(" ({cause})"))
+            .unwrap_or_default();
         Error::new(kind, format!("{attempt} the database {}: {}{cause}", self.location(), error.message()))
     }
 }

@@ -9,13 +9,13 @@ use crate::{Database, Location, Options};
 /// The variable that names a PostgreSQL server for tests, as a user who may create databases.
 pub const POSTGRES_VARIABLE: &str = "TOOLRACK_TEST_POSTGRES";
 
-/// An empty database that is removed when this is dropped. Its methods panic on failure.
+/// A database that is removed when this is dropped. Its methods panic on failure.
 pub struct Scratch {
     location: Location,
-    home: Home,
+    storage: Storage,
 }
 
-enum Home {
+enum Storage {
     Folder { _folder: TempDir },
     Server { url: String, name: String },
 }
@@ -33,7 +33,10 @@ impl Scratch {
     /// A SQLite file, not yet made, in a temporary folder.
     pub fn sqlite() -> Self {
         let folder = TempDir::new().expect("cannot make a temporary folder");
-        Self { location: Location::Sqlite(folder.path().join("scratch.db")), home: Home::Folder { _folder: folder } }
+        Self {
+            location: Location::Sqlite(folder.path().join("scratch.db")),
+            storage: Storage::Folder { _folder: folder },
+        }
     }
 
     /// A new database on the server that [`POSTGRES_VARIABLE`] names.
@@ -44,7 +47,34 @@ impl Scratch {
         let mut own_url = url::Url::parse(&url).unwrap_or_else(|error| panic!("{POSTGRES_VARIABLE}: {error}"));
         own_url.set_path(&name);
         administer(&url, &format!("CREATE DATABASE {name}")).await.expect("cannot create a database");
-        Self { location: Location::Postgres(own_url.into()), home: Home::Server { url, name } }
+        Self { location: Location::Postgres(own_url.into()), storage: Storage::Server { url, name } }
+    }
+
+    /// A copy of the SQLite file or PostgreSQL database at `url`, which is only read.
+    ///
+    /// That of a PostgreSQL database is made by `pg_dump`, on the server that [`POSTGRES_VARIABLE`]
+    /// names. `CREATE DATABASE … TEMPLATE` would write to the original's server, and lock others out.
+    pub async fn copy_of(url: &str) -> Self {
+        let original = Location::parse(url);
+        let (copy, outcome) = match original {
+            Location::Sqlite(_) => {
+                let copy = Self::sqlite();
+                let write =
+                    async { Database::open(&original, Options::default()).await?.snapshot_to(copy.url()).await };
+                let outcome = write.await;
+                (copy, outcome)
+            }
+            #[cfg(not(feature = "postgres"))]
+            Location::Postgres(_) => panic!("{}", crate::NO_POSTGRES),
+            #[cfg(feature = "postgres")]
+            Location::Postgres(_) => {
+                let copy = Self::postgres().await;
+                let outcome = crate::dump::copy(url, &copy.url());
+                (copy, outcome)
+            }
+        };
+        outcome.unwrap_or_else(|error| panic!("cannot copy {original}: {}", error.message()));
+        copy
     }
 
     /// Where it is.
@@ -69,7 +99,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let Home::Server { url, name } = &self.home else { return };
+        let Storage::Server { url, name } = &self.storage else { return };
         let sql = format!("DROP DATABASE {name} WITH (FORCE)");
         // On a thread of its own, since the test's runtime cannot be entered from a destructor.
         let remove =

@@ -19,6 +19,8 @@ pub struct Setup {
     config: Value,
     factories: Vec<Arc<dyn Factory>>,
     scratch: Option<Arc<Scratch>>,
+    /// The database to copy, in place of a new one.
+    original: Option<String>,
 }
 
 impl Setup {
@@ -33,7 +35,7 @@ impl Setup {
             "databases": { "main": { "sample_data": scratch.is_none() } },
             "apps": { APP: { "plugins": plugins, "database": "main", "expose": ["tools", "compose", "rest"] } },
         });
-        Self { config, factories, scratch }
+        Self { config, factories, scratch, original: None }
     }
 
     /// Sets `[apps.app.settings]`.
@@ -65,15 +67,24 @@ impl Setup {
         self.with(json!({ "databases": { "main": { "sample_data": false } } }))
     }
 
+    /// Runs the app on a copy of an existing database, with no sample data. The original is only read.
+    ///
+    /// `url` is the path of a SQLite file, or a `postgres://` URL. For the second, `pg_dump` makes the
+    /// copy on the server that `TOOLRACK_TEST_POSTGRES` names, without owners or grants.
+    pub fn copy_of(self, url: impl Into<String>) -> Self {
+        Self { original: Some(url.into()), ..self.without_sample_data() }
+    }
+
     /// Tries to start an app that must not, and gives the problems that `toolrack check` would print.
     pub async fn problems(self) -> String {
         self.start().await.err().expect("the app should not have started")
     }
 
     async fn start(mut self) -> Result<TestApp, String> {
-        let scratch = match self.scratch {
-            Some(scratch) => scratch,
-            None => Arc::new(Scratch::new().await),
+        let scratch = match (self.original, self.scratch) {
+            (Some(url), _) => Arc::new(Scratch::copy_of(&url).await),
+            (None, Some(scratch)) => scratch,
+            (None, None) => Arc::new(Scratch::new().await),
         };
         let database = scratch.open().await;
         self.config["databases"]["main"]["url"] = scratch.url().into();

@@ -32,7 +32,7 @@ pub(super) async fn existing_file(db: &Db, path: &Path, pending: &[Pending<'_>])
     // The write-ahead log is a file beside the database.
     let path = path.canonicalize()?;
     require_writable(&mut preview, path.ancestors().take(2));
-    let mode: String = db.one("PRAGMA journal_mode", ()).await?;
+    let mode: String = db.one("SELECT journal_mode FROM pragma_journal_mode", ()).await?;
     if mode != "wal" {
         preview.change("set journal mode", format!("wal, in place of {mode}; it stays so for every program"));
     }

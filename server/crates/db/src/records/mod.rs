@@ -29,6 +29,11 @@ impl Database {
         self.records_schema().configure(schema);
     }
 
+    /// Whether there are records, and the role may read them.
+    pub async fn has_readable_records(&self) -> Result<bool> {
+        Ok(self.layout(&self.reader()).await?.existing.is_some_and(|records| records.is_readable))
+    }
+
     /// Whether the records are in another schema than the one in which they belong.
     pub async fn records_must_move(&self) -> Result<bool> {
         Ok(self.layout(&self.reader()).await?.moves_from().is_some())

@@ -1,0 +1,32 @@
+//! Follows docs/databases.md from the top.
+
+use std::env;
+
+use toolrack_tests::{Project, Run, binary, code_blocks};
+
+use super::Shop;
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_page_on_existing_databases_works_as_written() {
+    let blocks = |language| code_blocks("docs/databases.md", language);
+    let (sql, shown, shop) = (blocks("sql"), blocks("text"), Shop::new(""));
+    shop.sql(&sql[0]);
+    let project = Project::new(&blocks("toml")[0]);
+    project.write(".env", format!("STORE_URL={}", shop.url("toolrack").replace(":pw@", ":choose-a-password@")));
+
+    let problems = project.run(&["check"]).failure(2);
+    assert_eq!(problems, shown[0]);
+    shop.follow(&problems);
+    let report = project.run(&["check"]).success();
+    assert!(report.contains(&shown[1]), "{report}");
+
+    let path = format!("{}:{}", binary().parent().unwrap().display(), env::var("PATH").unwrap());
+    let mut shell = project.clone().program("sh").command(&["-ec", &blocks("sh")[0]]);
+    assert!(Run::from(shell.env("PATH", path).output().unwrap()).success().contains("Lee"));
+    assert_eq!(shop.sql("SELECT amount FROM credit"), ["19.90"]);
+
+    shop.sql(&sql[1]);
+    project.run(&["call", "find_customer", r#"{"email": ""}"#]).success();
+    assert_eq!(shop.sql("SET ROLE reporting; SELECT count(*) > 0 FROM toolrack.toolrack_audit"), ["t"]);
+}
