@@ -12,7 +12,7 @@ use toolrack_core::{Error, ErrorKind, Result};
 use crate::Database;
 use crate::tokens::{Token, tokens};
 
-/// Whether one of the lines of `$1` is the name that follows.
+/// After a name and `=`: whether it is one of the lines of `$1`.
 const NAMED: &str = "ANY (string_to_array($1, chr(10)))";
 
 /// A column of a table that a statement names, and what the role may do with it.
@@ -150,18 +150,21 @@ async fn on_tables(db: &Db, tokens: &[Token]) -> Result<Vec<String>> {
 }
 
 /// The server asks for a sequence's privilege only when it takes a number. The plan shows which it
-/// will use; without one, those of the tables that get rows are assumed.
+/// will use; without one, those of the columns that an `INSERT` leaves out are assumed.
 async fn on_sequences(db: &Db, tokens: &[Token], plan: Option<&str>) -> Result<Vec<String>> {
     let sql = format!(
         "SELECT 'USAGE ON SEQUENCE ' || sequence.oid::regclass::text FROM pg_class AS sequence
          WHERE CASE relkind WHEN 'S' THEN NOT has_sequence_privilege(sequence.oid, 'USAGE, UPDATE') ELSE false END
          AND (strpos($2, format('nextval(%L::regclass)', sequence.oid::regclass)) > 0 OR EXISTS (
              SELECT 1 FROM pg_depend JOIN pg_attrdef ON pg_attrdef.oid = objid JOIN pg_class ON pg_class.oid = adrelid
-             WHERE classid = 'pg_attrdef'::regclass AND refobjid = sequence.oid AND pg_class.relname = {NAMED}))
+             JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+             WHERE classid = 'pg_attrdef'::regclass AND refobjid = sequence.oid AND pg_class.relname = {NAMED}
+             AND attname <> ALL (string_to_array($3, chr(10)))))
          ORDER BY 1"
     );
-    let inserted = if plan.is_none() { Vec::from_iter(Usage::of(tokens).inserted).join("\n") } else { String::new() };
-    db.all(&sql, (inserted, plan.unwrap_or_default())).await
+    let usage = if plan.is_none() { Usage::of(tokens) } else { Usage::default() };
+    let [tables, given] = [usage.inserted, usage.given].map(|names| Vec::from_iter(names).join("\n"));
+    db.all(&sql, (tables, plan.unwrap_or_default(), given)).await
 }
 
 /// The plan leaves out a function whose arguments are null, so these are found by name. A name is

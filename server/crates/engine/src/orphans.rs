@@ -56,7 +56,8 @@ pub(crate) async fn find(instance: &Instance, reach: Reach) -> Vec<(&str, Databa
 }
 
 async fn apps(database: &Database) -> Result<BTreeSet<String>> {
-    if records::exist(database).await? { records::apps(&database.reader()).await } else { Ok(BTreeSet::new()) }
+    // Trying would put an error in the log of a database whose records are private to another role.
+    if database.has_readable_records().await? { records::apps(&database.reader()).await } else { Ok(BTreeSet::new()) }
 }
 
 /// A file may be missing, or a role barred from the records, by design.

@@ -18,10 +18,10 @@ pub(crate) struct Store {
     pub(crate) name: String,
     pub(crate) database: Database,
     pub(crate) schemas: Vec<Schema>,
-    /// Set by [`Opening::inspect`] if the plugins' tables are yet to be made on PostgreSQL.
+    /// Set by [`DatabaseRequest::inspect`] if the plugins' tables are yet to be made on PostgreSQL.
     pub(crate) awaits_tables: bool,
     statement_timeout: Duration,
-    /// What the start would do that [`Opening::inspect`] left undone.
+    /// What the start would do that [`DatabaseRequest::inspect`] left undone.
     skipped: Skipped,
 }
 
@@ -39,7 +39,7 @@ enum ConfiguredFile {
 }
 
 /// A configured database, and what the apps need of it.
-pub(crate) struct Opening<'a> {
+pub(crate) struct DatabaseRequest<'a> {
     pub(crate) name: &'a str,
     pub(crate) config: &'a config::Database,
     pub(crate) schemas: Vec<&'a Schema>,
@@ -58,7 +58,7 @@ pub fn location(url: &DatabaseUrl) -> Location {
 }
 
 impl Store {
-    /// What a start would do to a database that was opened by [`Opening::inspect`].
+    /// What a start would do to a database that was opened by [`DatabaseRequest::inspect`].
     pub(crate) async fn preview(&self) -> Result<Preview> {
         let (schemas, Skipped { migrates, fills, replaced }) = (Vec::from_iter(&self.schemas), &self.skipped);
         let mut preview = match replaced {
@@ -73,7 +73,7 @@ impl Store {
     }
 }
 
-impl Opening<'_> {
+impl DatabaseRequest<'_> {
     /// Opens it to serve. The connections of `previous` are kept if they suit.
     pub(crate) async fn open(self, previous: Option<&Store>) -> Result<Store> {
         let location = location(&self.config.url);

@@ -48,7 +48,9 @@ impl Shop {
 
     /// Runs the SQL that `check` printed, and returns it.
     fn follow(&self, problems: &str) -> String {
-        let fixes: Vec<_> = problems.lines().filter_map(|line| line.split_once("run: ")).map(|(_, sql)| sql).collect();
+        // The number of a line in the config may follow.
+        let ends = problems.lines().filter_map(|line| Some(line.split_once("run: ")?.1));
+        let fixes: Vec<_> = ends.map(|end| end.trim_end_matches(|last| last != ';')).collect();
         assert!(!fixes.is_empty(), "{problems}");
         self.sql(&fixes.join(" "));
         fixes.join(" ")

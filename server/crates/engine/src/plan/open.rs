@@ -12,7 +12,7 @@ use toolrack_db::Database;
 
 use super::{Plan, PlannedApp, check};
 use crate::instance::Shared;
-use crate::store::{Opening, Store, Stores};
+use crate::store::{DatabaseRequest, Store, Stores};
 use crate::{Instance, Options, location};
 
 /// At start-up, how long a database may take to open before it is probed, and then to answer the probe.
@@ -133,7 +133,7 @@ impl Plan {
             return Ok(kept.clone());
         }
         let config = &self.config.databases[name];
-        let opening = Opening {
+        let request = DatabaseRequest {
             name,
             config,
             schemas: self.schemas(name),
@@ -142,13 +142,13 @@ impl Plan {
             statement_timeout: Duration::from_secs(self.config.limits.timeout_seconds),
         };
         if options.inspect_only {
-            return opening.inspect().await.map(Arc::new);
+            return request.inspect().await.map(Arc::new);
         }
         let delays_others =
             self.may_join_later(name, goal, options) && self.apps.iter().any(|app| app.is_served && !app.uses(name));
         tokio::select! {
             biased;
-            store = opening.open(previous.map(Arc::as_ref)) => store.map(Arc::new),
+            store = request.open(previous.map(Arc::as_ref)) => store.map(Arc::new),
             error = found_silent(config), if delays_others => Err(error),
         }
     }
