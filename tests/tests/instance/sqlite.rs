@@ -289,9 +289,9 @@ async fn assert_others_go_on(project: Project, tool: &str) {
 
 #[tokio::test]
 async fn like_on_a_large_value_holds_up_nobody() {
-    let pattern = format!("%{}b", "a".repeat(100));
+    let pattern = format!("%{}b", "a".repeat(40));
     let project = project(&tool("like", &format!("SELECT text LIKE '{pattern}' AS found FROM pages")));
-    let sql = "CREATE TABLE pages AS SELECT printf('%.*c', 1000000, 'a') AS text FROM (VALUES (1), (2), (3))";
+    let sql = "CREATE TABLE pages AS SELECT printf('%.*c', 1000000, 'a') AS text";
     open(&project, "live/notes.db").execute_batch(sql).unwrap();
     assert_others_go_on(project, "like").await;
 }

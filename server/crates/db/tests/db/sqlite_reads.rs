@@ -86,20 +86,30 @@ async fn dropped_reads_leave_no_snapshot() {
 #[tokio::test]
 async fn the_last_waiting_read_ends_the_snapshot_even_if_it_never_runs() {
     let scratch = Scratch::sqlite();
-    let database = open_shop(&scratch).await;
-    let (db, other) = (database.reader(), other_program(&scratch));
+    // Read-only, since a writer empties the log by itself.
+    open_shop(&scratch).await.close().await;
+    let (db, other) = (open_read_only(&scratch).await.reader(), other_program(&scratch));
+    other.busy_timeout(Duration::ZERO).unwrap();
     // Only in a task does a read wait for others, and only one that has shown itself quick.
-    for _ in 0..200 {
-        db.one::<i64>(LATEST, ()).await.unwrap();
-    }
     let task = tokio::spawn(async move {
-        add_pet(&other);
-        let mut waiting = Box::pin(db.one::<i64>(LATEST, ()));
-        assert!((&mut waiting).now_or_never().is_none());
-        assert_eq!(db.one::<i64>(LATEST, ()).await.unwrap(), 1);
-        other.busy_timeout(Duration::ZERO).unwrap();
-        assert!(!checkpoints(&other), "the snapshot should be kept for the read that waits");
+        let mut tries = 0..2000;
+        let waiting = loop {
+            assert!(tries.next().is_some(), "the snapshot should be kept for the read that waits");
+            // The checkpoint has changed the file, so this read opens it again.
+            db.one::<i64>(LATEST, ()).await.unwrap();
+            add_pet(&other);
+            let mut waiting = Box::pin(db.one::<i64>(LATEST, ()));
+            if (&mut waiting).now_or_never().is_some() {
+                continue;
+            }
+            db.one::<i64>(LATEST, ()).await.unwrap();
+            if !checkpoints(&other) {
+                break waiting;
+            }
+            waiting.await.unwrap();
+        };
         drop(waiting);
+        other.busy_timeout(Duration::from_secs(60)).unwrap();
         assert!(checkpoints(&other));
     });
     task.await.unwrap();
