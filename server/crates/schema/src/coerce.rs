@@ -94,7 +94,8 @@ fn long_number(text: &str, variants: &[Variant<'_>], types: Types) -> Result<Val
         _ if is_free && spells_double(&number, text) => Ok(number.into()),
         _ if is_free => Err(refuse("send it as a string")),
         Types::NUMBER if !is_decimal => Ok(number.into()),
-        Types::NUMBER | Types::INTEGER => Err(refuse("send fewer")),
+        Types::NUMBER => Err(refuse("send fewer decimals")),
+        Types::INTEGER => Err(refuse("send a whole number that fits in 64 bits")),
         _ => Ok(text.into()),
     }
 }

@@ -21,6 +21,14 @@ pub struct Bundle {
 impl Bundle {
     /// Gathers all that `document` refers to. What it does not define itself, `shared` may.
     pub(crate) fn of(document: &Value, shared: impl Fn(&str) -> Option<Value>) -> Self {
+        Self::with_names(document, shared).0
+    }
+
+    /// Also gives the name that each of the document's references has become.
+    pub(crate) fn with_names(
+        document: &Value,
+        shared: impl Fn(&str) -> Option<Value>,
+    ) -> (Self, HashMap<String, String>) {
         let mut names = Names { document, by_reference: HashMap::new(), unread: Vec::new() };
         let root = names.rewrite(document.clone());
         let mut definitions = Object::new();
@@ -30,7 +38,7 @@ impl Bundle {
             }
         }
         definitions.sort_keys();
-        Self { root, definitions }
+        (Self { root, definitions }, names.by_reference)
     }
 
     /// One document again.
@@ -85,6 +93,11 @@ pub(crate) fn find<'a>(document: &'a Value, reference: &str) -> Option<&'a Value
 /// The `NAME` of `#/$defs/NAME`.
 pub(crate) fn definition_name(reference: &str) -> Option<String> {
     reference.strip_prefix(PREFIX).filter(|name| !name.contains('/')).map(unescape)
+}
+
+/// Whether a reference points to something that its author named, and not just to a place.
+pub(crate) fn is_named(reference: &str) -> bool {
+    matches!(reference.rsplit_once('/'), Some(("#/$defs" | "#/definitions", _)))
 }
 
 fn reference_to(name: &str) -> String {

@@ -10,6 +10,7 @@ use crate::coerce::{coerce, is_plain};
 use crate::definitions::Definition;
 use crate::hosts::Output;
 use crate::node::Node;
+use crate::references::is_named;
 use crate::validate::Validator;
 use crate::{Bundle, Definitions, Mismatch, Subschema, strict};
 
@@ -28,6 +29,8 @@ pub struct Schema {
 struct Tree {
     root: Node,
     definitions: HashMap<String, Node>,
+    /// The references to places that have no name of their own, by the name that was made up for each.
+    places: HashMap<String, String>,
     /// Those of the root's fields, but for null.
     defaults: OnceLock<Vec<(String, Value)>>,
 }
@@ -101,7 +104,14 @@ impl Schema {
     }
 
     pub(crate) fn definition(&self, name: &str) -> Option<&Node> {
-        self.tree().definitions.get(name).or_else(|| self.shared.0.get(name).map(Definition::node))
+        let tree = self.tree();
+        let root = tree.places.get(name).filter(|reference| *reference == "#").map(|_| &tree.root);
+        root.or(tree.definitions.get(name)).or_else(|| self.shared.0.get(name).map(Definition::node))
+    }
+
+    /// Whether a definition's name is its author's.
+    pub(crate) fn is_type_name(&self, name: &str) -> bool {
+        !self.tree().places.contains_key(name)
     }
 
     fn defaults(&self) -> &[(String, Value)] {
@@ -113,9 +123,11 @@ impl Schema {
 
     fn tree(&self) -> &Tree {
         self.tree.get_or_init(|| {
-            let Bundle { root, definitions } = Bundle::of(&self.json, |_| None);
+            let (Bundle { root, definitions }, names) = Bundle::with_names(&self.json, |_| None);
+            let places = names.into_iter().filter(|(reference, _)| !is_named(reference));
+            let places = places.map(|(reference, name)| (name, reference)).collect();
             let definitions = definitions.into_iter().map(|(name, json)| (name, Node::parse(&json))).collect();
-            Box::new(Tree { root: Node::parse(&root), definitions, defaults: OnceLock::new() })
+            Box::new(Tree { root: Node::parse(&root), definitions, places, defaults: OnceLock::new() })
         })
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Subschema<'a> {
         let [mut node] = self.nodes[..] else { return None };
         let (mut name, mut seen) = (None, HashSet::new());
         while let Some(inner) = self.wrapped(node).filter(|inner| seen.insert(ptr::from_ref(*inner))) {
-            name = node.reference.as_deref().or(name);
+            name = node.reference.as_deref().filter(|name| self.schema.is_type_name(name)).or(name);
             node = inner;
         }
         Some((name.or_else(|| node.keyword("title")?.as_str())?, Self { schema: self.schema, nodes: vec![node] }))
