@@ -4,9 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
-use figment::Figment;
-use figment::providers::Serialized;
-
 use crate::Problems;
 use crate::load::read_text;
 
@@ -99,12 +96,13 @@ impl Environment {
     pub(crate) fn forbids_writes(&mut self, problems: &mut Problems) -> bool {
         self.mark_used(MUTATION_SWITCH);
         let values = [&self.process, &self.file].map(|source| filled(source, MUTATION_SWITCH));
-        values.into_iter().flatten().any(|value| {
-            let word = Figment::from(Serialized::default("on", value.trim().to_lowercase()));
-            !word.extract_inner_lossy("on").unwrap_or_else(|_| {
+        values.into_iter().flatten().any(|value| match value.trim().to_lowercase().as_str() {
+            "true" | "yes" | "on" | "1" => false,
+            "false" | "no" | "off" | "0" => true,
+            _ => {
                 problems.push(MUTATION_SWITCH, "expected true or false");
-                false
-            })
+                true
+            }
         })
     }
 }

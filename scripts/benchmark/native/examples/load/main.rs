@@ -1,7 +1,7 @@
 //! The load generator of `scripts/bench`: it keeps a number of prepared requests in flight for a
 //! bounded time, and checks every reply.
 //!
-//! Usage: `load PLAN`, where `PLAN` is a [`Plan`] in JSON.
+//! Usage: `load PLAN`, where `PLAN` is a [`Workload`] in JSON.
 
 mod http;
 mod stdio;
@@ -21,7 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 const SERIAL: &[u8] = b"@@@@@@@@@";
 
 #[derive(Deserialize)]
-struct Plan {
+struct Workload {
     /// A port on 127.0.0.1. Without one, standard output and input are a server's pipes.
     port: Option<u16>,
     /// A JSON file that lists each [`Request`]. They are sent in a cycle.
@@ -45,15 +45,15 @@ struct Request {
 }
 
 fn main() -> Result<()> {
-    let plan: Plan = serde_json::from_str(&env::args().nth(1).ok_or("usage: load PLAN")?)?;
-    let requests = serde_json::from_slice(&fs::read(&plan.requests)?)?;
-    let tally = Tally::new(&plan, requests);
+    let workload: Workload = serde_json::from_str(&env::args().nth(1).ok_or("usage: load PLAN")?)?;
+    let requests = serde_json::from_slice(&fs::read(&workload.requests)?)?;
+    let tally = Tally::new(&workload, requests);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let report = match plan.port {
-        Some(port) => runtime.block_on(http::run(port, plan.width, tally)),
-        None => runtime.block_on(stdio::run(plan.width, tally)),
+    let report = match workload.port {
+        Some(port) => runtime.block_on(http::run(port, workload.width, tally)),
+        None => runtime.block_on(stdio::run(workload.width, tally)),
     }?;
-    Ok(fs::write(plan.report, serde_json::to_vec(&report)?)?)
+    Ok(fs::write(workload.report, serde_json::to_vec(&report)?)?)
 }
 
 impl Request {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use crate::{Plan, Request};
+use crate::{Request, Workload};
 
 /// How long after the end the last replies may take.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -37,11 +37,11 @@ pub(crate) struct Report {
 }
 
 impl Tally {
-    pub(crate) fn new(plan: &Plan, requests: Vec<Request>) -> Self {
+    pub(crate) fn new(workload: &Workload, requests: Vec<Request>) -> Self {
         Self {
             requests,
-            serials: plan.first_serial..plan.first_serial + plan.most_calls,
-            duration: Duration::from_secs_f64(plan.seconds),
+            serials: workload.first_serial..workload.first_serial + workload.most_calls,
+            duration: Duration::from_secs_f64(workload.seconds),
             started: Instant::now(),
             latencies: Vec::new(),
             wrong: 0,
