@@ -118,14 +118,14 @@ struct Installation {
 }
 
 /// A host's file, what it should hold, and our entry as the host would then read it.
-struct Installation {
+struct Outcome {
     file: SettingsFile,
     text: String,
     entry: Value,
 }
 
 impl Installation {
-    fn plan(&self, path: &Path) -> Result<Installation> {
+    fn plan(&self, path: &Path) -> Result<Outcome> {
         let refuse = |reason: String| Error::failed(format!("{} was left as it is: {reason}", path.display()));
         let file = SettingsFile::read(path).map_err(refuse)?;
         if let Some(secrets) = self.entry.secret_names()
@@ -151,7 +151,7 @@ impl Installation {
         } else {
             self.host.write_entry(&file.text, &self.name, &entry).map_err(refuse)?
         };
-        Ok(Installation { file, text, entry })
+        Ok(Outcome { file, text, entry })
     }
 
     fn snippet(&self) -> Result<String> {
