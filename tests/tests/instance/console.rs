@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use toolrack_tests::{Project, Run, Server, Value, json, repository};
+use toolrack_tests::{Project, Revision, Run, Server, Value, json, repository};
 
 use crate::hosts::with_fixtures;
 
@@ -107,6 +107,21 @@ async fn refunds_are_decided_and_markup_stays_text() {
     let refunds = "SELECT concat_ws(' ', amount_cents, status, decided_by) FROM refund_requests ORDER BY id";
     assert_eq!(column(&project, "cloudledger", refunds), ["239200 approved console", "1999 rejected console"]);
     assert!(column(&project, "work", "SELECT title FROM tasks WHERE id = 3").is_empty());
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium, Node 22 and the packages of tests/outside"]
+async fn an_abridged_call_is_approved_only_once_it_is_shown_in_full() {
+    let project = default_project(
+        "[apps.edits]\nplugins = ['sql']\ndatabase = 'work'\ntools.retitle.approval = true\n\
+         [apps.edits.settings.sql.retitle]\ndescription = 'Retitles the first task'\nmutation = true\n\
+         statement = 'UPDATE tasks SET title = :title WHERE id = 1'\nparameters.title.type = 'string'",
+    );
+    let server = project.serve().await;
+    let title = format!("{}the end", "word ".repeat(2000));
+    server.mcp(Revision::Modern).call("retitle", json!({ "title": title })).await;
+    in_chromium("abridged", &server);
+    assert_eq!(column(&project, "work", "SELECT title FROM tasks WHERE id = 1"), [title]);
 }
 
 #[tokio::test]

@@ -69,7 +69,7 @@ export function approvalsPage(catalogue) {
 /** @param {Approval} approval */
 function approvalCard(approval) {
   const card = h("article", { class: "card approval", tabindex: -1, "aria-label": approval.id });
-  /** @param {Approval} current */
+  /** @type {(current: Approval) => HTMLElement} */
   const draw = (current) => {
     const ask = (/** @type {"approve" | "reject"} */ verdict) => () =>
       decisionDialog(card, current, verdict, (decided) => draw(decided).focus());

@@ -78,6 +78,7 @@ export function auditPage(catalogue) {
  * What a row's call was given, and how it ended.
  * @param {Row} entry
  * @param {HTMLElement} into
+ * @returns {HTMLElement}
  */
 function details(entry, into) {
   const showWhole = () =>
