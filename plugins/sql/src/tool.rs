@@ -55,7 +55,7 @@ impl SqlTool {
         }
         let kind = if definition.mutation { Kind::Mutation } else { Kind::Query };
         let mut spec = ToolSpec::new(spec, kind, columns.schema(name));
-        spec.definition = Some(for_approvers(&definition));
+        spec.definition = definition.mutation.then(|| for_approvers(&definition));
         spec.statements.push(sql.clone());
         let (min_rows, max_rows) = (definition.min_rows.unwrap_or(0), definition.max_rows.unwrap_or(u64::MAX));
         let mut parameters = definition.parameters;

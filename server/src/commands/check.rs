@@ -104,9 +104,10 @@ impl DatabaseReport {
     }
 }
 
-fn describe_orphaned(OrphanedApp { database, app, pending }: &OrphanedApp) -> String {
+fn describe_orphaned(OrphanedApp { database, app, has_moved, pending }: &OrphanedApp) -> String {
+    let fate = if *has_moved { "now uses another database" } else { "is not in the config" };
     format!(
-        "Database {database} has records of the app {app}, which is not in the config. Pending calls: {pending}\n  \
+        "Database {database} has records of the app {app}, which {fate}. Pending calls: {pending}\n  \
          See them with `toolrack approvals list --app {app}` and `toolrack audit --app {app}`.\n"
     )
 }

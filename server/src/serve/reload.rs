@@ -203,5 +203,11 @@ async fn prepare(
     });
     let (plan, need_restart) =
         plan.await.map_err(|panic| Reason::Problems(Problems::one("reload", panic.to_string())))??;
-    Ok((rack.prepare(plan).await.map_err(Reason::Problems)?, need_restart))
+    let instance = rack.prepare(plan).await.map_err(Reason::Problems)?;
+    // Only the started plugins can tell that the last tool to read a confining value is gone.
+    let lifted = rack.instance().confinement_lifted_by(&instance);
+    if trigger == Trigger::FileChange && !lifted.is_empty() {
+        return Err(Reason::LiftsRestrictions(lifted));
+    }
+    Ok((instance, need_restart))
 }

@@ -122,6 +122,56 @@ async fn unread_replies_on_rest_are_bounded() {
 }
 
 #[tokio::test]
+async fn unread_replies_of_many_keys_are_bounded() {
+    let key = |index| format!("key-{index}-0123456789abcdefghijklmnop");
+    let keys =
+        (0..500).map(|index| format!("[auth.keys.key-{index}]\nkey = '{}'\nscopes = ['app:read']\n", key(index)));
+    let server = project(&keys.collect::<String>()).serve().await;
+    let request = |index| {
+        let request = match index % 2 {
+            0 => head(&format!("GET /api/app/SqlService/text?bytes={LARGE}"), "", 0),
+            _ => post("/mcp", "", &call(index, "text", json!({ "bytes": LARGE }))),
+        };
+        request.replace(GREEDY, &key(index))
+    };
+    let waiting = ask_and_never_read(&server, (0..500).map(request)).await;
+    assert_peak_is_bounded(server.id(), "500 keys");
+    assert!(waiting.iter().all(|(status, _)| matches!(status, 200 | 503)));
+    assert!(waiting.iter().any(|(status, _)| *status == 200));
+    // A result needs twice its size, and gets half of what is free. The last one to fit left that much.
+    assert!(gets_text(&server, OTHER, LARGE / 4).await);
+}
+
+#[tokio::test]
+async fn a_body_of_too_many_values_is_refused_and_one_of_many_commas_is_not() {
+    let server = project("").serve().await;
+    let send = async |bytes: String| {
+        let request = server.post("/api/app/SqlService/note").header("content-type", "application/json");
+        request.bearer_auth(GREEDY).body(format!(r#"{{"bytes":{bytes}}}"#)).send().await.unwrap().status().as_u16()
+    };
+    let objects = |count| format!("[{}0]", r#"{"":0},"#.repeat(count));
+    assert_eq!(send(objects(550_000)).await, 413);
+    assert_eq!(send(json!(objects(400_000)).to_string()).await, 413, "JSON in a string");
+    // These are read, and are no integer.
+    assert_eq!(send(json!(",".repeat(2_000_000)).to_string()).await, 422);
+    assert_eq!(send(objects(250_000)).await, 422);
+    assert_peak_is_bounded(server.id(), "tiny values");
+}
+
+#[tokio::test]
+async fn a_long_error_is_cut() {
+    let project = project("");
+    let message = "x".repeat(100_000);
+    let trigger = format!("CREATE TRIGGER refuse BEFORE INSERT ON notes BEGIN SELECT RAISE(ABORT, '{message}'); END");
+    database(&project).execute_batch(&trigger).unwrap();
+    let server = project.serve().await;
+    let request = server.post("/api/app/SqlService/note").bearer_auth(GREEDY).json(&json!({ "bytes": 2 }));
+    let reply = request.send().await.unwrap();
+    assert_eq!(reply.status(), 409);
+    assert!((10_000..20_000).contains(&reply.text().await.unwrap().len()));
+}
+
+#[tokio::test]
 async fn unread_replies_on_mcp_are_bounded() {
     let request = |id| post("/mcp", "", &call(id, "text", json!({ "bytes": LARGE })));
     check_unread_replies("MCP", 500, &project("").serve().await, request).await;
@@ -272,5 +322,6 @@ async fn many_tools_listed_by_many_sets_of_scopes_are_bounded() {
         assert!(lists(index) && lists(4999) && !lists((index + 1) % 89));
     }
     let growth = peak_megabytes(server.id()) - at_start;
+    println!("5,000 tools: {at_start} MB at start-up, and {growth} MB for the listings");
     assert!(growth < 150, "the listings took {growth} MB");
 }

@@ -205,3 +205,93 @@ async fn the_operator_can_list_and_reject_the_calls_of_an_app_that_is_gone() {
     assert_eq!(project.run(&["approvals", "reject", "main-call-2", "--json"]).json()["status"], "rejected");
     assert_eq!((count(&["audit", "--json"]), number(&project, "SELECT count(*) FROM orders")), (4, 4));
 }
+
+#[tokio::test]
+async fn the_operator_can_list_and_reject_the_calls_of_an_app_that_has_another_database() {
+    let project = project("remove");
+    assert_eq!(call(&project.serve().await, "remove", json!({ "id": 1 })).await, 202);
+    let pending = || project.run(&["approvals", "list", "--json"]).json()["items"].as_array().unwrap().len();
+    let tables = "CREATE TABLE orders (id INTEGER PRIMARY KEY, tenant TEXT, note TEXT)";
+    Connection::open(project.path("next.db")).unwrap().execute_batch(tables).unwrap();
+    edit(&project, "[databases.main]", "[databases.next]\nurl = 'next.db'\n[databases.main]");
+    edit(&project, r#"database = "main""#, "database = 'next'");
+    assert!(project.run(&["check"]).success().contains("now uses another database. Pending calls: 1"));
+    assert_eq!(pending(), 1);
+    assert!(project.run(&["approvals", "approve", "main-call-1"]).failure(1).contains("another database"));
+    assert_eq!(project.run(&["approvals", "reject", "main-call-1", "--json"]).json()["status"], "rejected");
+    assert_eq!(pending(), 0);
+}
+
+/// The tenant comes from a header, as it does behind a proxy that has one key for all its users.
+fn project_behind_a_proxy() -> Project {
+    let project = project("remove");
+    edit(&project, "tools.remove", "context.tenant.header = 'X-Tenant'\ntools.remove");
+    let config = project.read("config.toml");
+    project.write("config.toml", config.replace("claims.tenant", "# claims.tenant"));
+    project
+}
+
+async fn hold_for_tenant_a(server: &Server) {
+    let remove = server.post("/api/shop/SqlService/remove").header("X-Tenant", "a").json(&json!({ "id": 1 }));
+    assert_eq!(send(remove, "bot").await.0, 202);
+}
+
+#[tokio::test]
+async fn a_spoilt_header_does_not_show_another_tenants_call_to_a_shared_key() {
+    let server = project_behind_a_proxy().serve().await;
+    hold_for_tenant_a(&server).await;
+    for (tenants, status) in [(&["a"][..], 200), (&["b"], 404), (&["a", "b"], 404), (&[], 404)] {
+        let show = server.get("/approvals/main-call-1");
+        let show = tenants.iter().fold(show, |show, tenant| show.header("X-Tenant", *tenant));
+        assert_eq!(send(show, "bot").await.0, status, "{tenants:?}");
+    }
+}
+
+#[tokio::test]
+async fn records_stay_confined_while_a_faulty_save_has_withdrawn_their_plugin() {
+    let project = project_behind_a_proxy();
+    let server = project.serve().await;
+    hold_for_tenant_a(&server).await;
+    edit(&project, r#"["sql"]"#, "[]");
+    server.logged("the old one keeps serving").await;
+    for (path, tenant, count) in [("/approvals", "a", 1), ("/approvals", "b", 0), ("/audit", "b", 0)] {
+        let page = send(server.get(path).header("X-Tenant", tenant), "other").await.1;
+        assert_eq!(page["items"].as_array().unwrap().len(), count, "{path} for {tenant}");
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_value_stops_confining_only_after_sighup() {
+    let project = project("remove");
+    // Another app goes on reading the claim, so that the file has no mistake.
+    let moved =
+        format!("[apps.notes]\nplugins = ['sql']\ndatabase = 'main'\n{}", NOTES.replace("apps.shop", "apps.notes"));
+    let server = project.serve().await;
+    edit(&project, NOTES, &moved);
+    server.logged("lifts a restriction (apps.shop.context.tenant.confines)").await;
+    assert_eq!(call(&server, "annotate", json!({ "id": 1, "note": "gone" })).await, 404);
+    assert_eq!(call(&server, "remove", json!({ "id": 1 })).await, 202);
+    assert_other_tenant_sees_nothing(&server).await;
+    server.signal(libc::SIGHUP);
+    server.logged("config reloaded").await;
+}
+
+#[tokio::test]
+async fn past_the_days_allowance_a_large_write_is_refused_and_failures_add_no_rows() {
+    let project = project("remove");
+    edit(&project, "[databases.main]", "[limits]\nstored_bytes_per_day = 250000\n[databases.main]");
+    let server = project.serve().await;
+    for (id, status) in [(1, 200), (2, 200), (3, 503)] {
+        assert_eq!(call(&server, "annotate", json!({ "id": id, "note": "x".repeat(100_000) })).await, status);
+    }
+    assert_eq!(number(&project, "SELECT count(note) FROM orders"), 2);
+    assert_eq!(number(&project, "SELECT count(*) FROM toolrack_audit WHERE length(arguments) > 100000"), 2);
+
+    for _ in 0..80 {
+        assert_eq!(call(&server, "annotate", json!({ "id": 4, "note": "!" })).await, 409);
+    }
+    let failures = number(&project, "SELECT count(*) FROM toolrack_audit WHERE outcome = 'failed'");
+    assert!((40..60).contains(&failures), "{failures}");
+    assert_eq!(call(&server, "annotate", json!({ "id": 4, "note": "small" })).await, 200);
+}

@@ -1,6 +1,7 @@
 //! What a saved config takes away applies at once, whatever holds up the rest of it.
 
-use tokio::net::TcpListener;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
 use toolrack_tests::{Postgres, Project, Revision, Server, eventually, json};
 
 const NOT_RELOADED: &str = "the old one keeps serving";
@@ -187,4 +188,35 @@ async fn the_stream_and_the_held_call_of_a_removed_key_end_with_it() {
     let approve = server.post(&format!("/approvals/{}/approve", held["approval_id"].as_str().unwrap()));
     let refusal = approve.bearer_auth(OPS).send().await.unwrap().text().await.unwrap();
     assert!(refusal.contains("no longer has the credential"), "{refusal}");
+}
+
+#[tokio::test]
+async fn an_upload_that_outlasts_a_reload_is_judged_by_the_new_config() {
+    let project = Project::new(&[CONFIG, BOT_KEY].concat());
+    let server = project.serve().await;
+    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "total" } }).to_string();
+    let mut uploads = Vec::new();
+    for (key, refusal) in [(BOT, "401 Unauthorized"), (OPS, "Unknown tool")] {
+        let mut stream = TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+        let head = format!(
+            "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}\r\nExpect: 100-continue\r\n\
+             Content-Type: application/json\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+            body.len()
+        );
+        stream.write_all(head.as_bytes()).await.unwrap();
+        // The server asks for the body once it has accepted the key.
+        let mut interim = [0; 25];
+        stream.read_exact(&mut interim).await.unwrap();
+        assert_eq!(&interim, b"HTTP/1.1 100 Continue\r\n\r\n");
+        uploads.push((stream, refusal));
+    }
+
+    project.write("config.toml", CONFIG.replace("settings.sql.total", "#"));
+    server.logged("config reloaded").await;
+    for (mut stream, refusal) in uploads {
+        stream.write_all(body.as_bytes()).await.unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).await.unwrap();
+        assert!(reply.contains(refusal), "{reply}");
+    }
 }

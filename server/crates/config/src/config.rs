@@ -216,6 +216,9 @@ pub struct Limits {
     /// The requests and replies that are held in memory at once, for all callers together.
     #[schemars(range(min = 1, max = 1_099_511_627_776_u64))]
     pub bytes_in_flight: usize,
+    /// What each caller may add to the records in a day: large arguments and results, and failed calls.
+    #[schemars(range(min = 1, max = 1_099_511_627_776_u64))]
+    pub stored_bytes_per_day: usize,
     /// The methods in one compose query.
     #[schemars(range(min = 1, max = 100_000))]
     pub compose_calls: usize,
@@ -234,6 +237,7 @@ impl Default for Limits {
             request_bytes: 4 << 20,
             result_bytes: 4 << 20,
             bytes_in_flight: 128 << 20,
+            stored_bytes_per_day: 256 << 20,
             compose_calls: 100,
             compose_depth: 20,
             calls_per_minute: None,

@@ -17,7 +17,7 @@ pub(crate) struct Approver<'a>(pub(crate) &'a Request);
 /// The records of one app in one database, and which of them an approver may see.
 pub(crate) struct AppRecords<'a> {
     pub(crate) name: String,
-    /// `None` if it is no longer in the config.
+    /// `None` if it has left these records behind.
     pub(crate) app: Option<&'a App>,
     pub(crate) database_name: &'a str,
     pub(crate) database: Database,
@@ -93,7 +93,7 @@ impl<'a> Approver<'a> {
 
     /// Whether the caller is confined to another value than a record was made under.
     pub(crate) fn is_confined_apart(self, app: &App, record: &Confinement) -> bool {
-        !self.is_operator() && app.state.context.confinement(&[], self.0.credentials()).contradicts(record)
+        !self.is_operator() && app.state.context.excludes(record, self.0.credentials())
     }
 
     /// The values that a plugin's inbox is given. The operator sees everything, so none is asked of them.

@@ -11,13 +11,15 @@ use parking_lot::Mutex;
 use toolrack_config::Limits;
 use toolrack_core::{Error, Result};
 
-use crate::{Caller, Request};
+use crate::Caller;
 
 /// There is one for the process, whose memory it is.
 static BUDGET: Budget = Budget::new();
 
 /// What a parsed JSON value takes beside its text, with its key and its container's spare room.
 const VALUE_BYTES: usize = 128;
+/// The least that an array or an object allocates, which is room for a few values.
+const CONTAINER_BYTES: usize = 3 * VALUE_BYTES;
 
 struct Budget {
     by_caller: Mutex<BTreeMap<String, usize>>,
@@ -91,11 +93,25 @@ impl Reservation {
         self.change(|state| state.request = state.request.max(bytes))
     }
 
-    /// Raises the size of the request to an estimate for this JSON, parsed, and copied once.
+    /// Raises the size of the request to an estimate for this JSON, parsed, and copied once. It is
+    /// invalid if its values alone would take more than the whole budget.
     pub fn grow_to_parse(&self, json: &[u8]) -> Result<()> {
-        // Strings are not skipped, since a string may hold JSON that is parsed in its turn.
-        let values = json.iter().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
-        self.grow_request(3 * json.len() + VALUE_BYTES * values)
+        let parsed = parsed_bytes(json);
+        if parsed > self.0.limit.max(Self::FREE_BYTES) {
+            return Err(Error::invalid(format!(
+                "The request has so many JSON values that they would take {parsed} bytes once parsed, and \
+                 limits.bytes_in_flight is {}. Split it up.",
+                self.0.limit
+            )));
+        }
+        self.grow_request(3 * json.len() + parsed)
+    }
+
+    /// Makes room for a result, and for the copy of it in a reply.
+    pub(crate) fn add_result(&self, bytes: usize) -> Result<()> {
+        // A compose query keeps no more than one result's worth of all its methods' results.
+        let most = 2 * self.0.result_limit.max(bytes);
+        self.change(|state| state.reply = most.min(state.reply + 2 * bytes))
     }
 
     /// Sets the size of the reply, which takes the place of the results that it was made from.
@@ -159,14 +175,22 @@ impl Drop for Inner {
     }
 }
 
-impl Request {
-    /// Makes room for a result, and for the copy of it in a reply. A mutation asks before it commits.
-    pub fn reserve_result(&self, bytes: usize) -> Result<()> {
-        let Some(reservation) = &self.reservation else { return Ok(()) };
-        // A compose query keeps no more than one result's worth of all its methods' results.
-        let most = 2 * reservation.0.result_limit.max(bytes);
-        reservation.change(|state| state.reply = most.min(state.reply + 2 * bytes))
+/// An estimate of what the values of a JSON text take once parsed, beside their own text.
+fn parsed_bytes(json: &[u8]) -> usize {
+    let (mut total, mut is_in_string, mut is_plain_text, mut is_escaped) = (0, false, false, false);
+    for byte in json {
+        let follows_backslash = std::mem::take(&mut is_escaped);
+        match byte {
+            b'\\' if !follows_backslash => is_escaped = true,
+            b'"' if !follows_backslash => (is_in_string, is_plain_text) = (!is_in_string, !is_in_string),
+            b',' if !is_plain_text => total += VALUE_BYTES,
+            // A string may hold JSON that is parsed in its turn, and may spell a bracket as `\u005b`.
+            b'[' | b'{' => (total, is_plain_text) = (total + CONTAINER_BYTES, false),
+            b'u' if follows_backslash => is_plain_text = false,
+            _ => {}
+        }
     }
+    total
 }
 
 #[cfg(test)]

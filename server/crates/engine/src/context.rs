@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use toolrack_config::{self as config, ContextRule, ContextSource};
 use toolrack_core::server::registry::ContextExtractor;
-use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result, Spec};
+use toolrack_core::{ContextRequest, ContextSpec, Error, Object, Result};
 use toolrack_schema::Schema;
 
 use crate::Caller;
@@ -34,10 +34,10 @@ impl ContextRules {
     pub(crate) fn new<'a>(
         config: &config::App,
         extractors: &[&'static ContextExtractor],
-        specs: impl Iterator<Item = &'a Spec>,
+        read: impl Iterator<Item = &'a ContextSpec>,
     ) -> Self {
         let (mut schemas, mut confining) = (HashMap::<_, Vec<Schema>>::new(), BTreeSet::new());
-        for context in specs.flat_map(|spec| &spec.context) {
+        for context in read {
             let schemas = schemas.entry(context.name.clone()).or_default();
             if !schemas.iter().any(|known| *known.json() == context.schema) {
                 schemas.push(Schema::new(context.schema.clone()));
@@ -106,6 +106,24 @@ impl ContextRules {
             confinement.add(name, value);
         }
         confinement
+    }
+
+    /// The names of the values that confine.
+    pub(crate) fn confining(&self) -> &BTreeSet<String> {
+        &self.confining
+    }
+
+    /// Whether a record was made under another value than the caller's. A value that cannot be read,
+    /// or is listed and missing, counts as another: spoiling a header must not unlock more.
+    pub(crate) fn excludes(&self, record: &Confinement, credentials: Credentials<'_>) -> bool {
+        let find = |name: &str| self.find(name, self.extract(credentials)?.as_ref(), credentials);
+        let is_unusable = |name: &String| match find(name) {
+            Ok(Some(value)) => value.is_null(),
+            Ok(None) => self.listed.contains_key(name),
+            Err(_) => true,
+        };
+        self.confining.iter().any(|name| record.restricts(name) && is_unusable(name))
+            || self.confinement(&[], credentials).contradicts(record)
     }
 
     /// Completes a stored confinement from the context of its call, for names that did not confine then.

@@ -1,4 +1,4 @@
-//! What a caller got in with, for a stream or session that stays open across reloads.
+//! What a caller got in with, for an upload, stream or session that stays open across reloads.
 
 use std::sync::Arc;
 
@@ -18,7 +18,8 @@ impl Credential {
     /// That of a request. `by_network` is false on stdio, where `[auth]` does not apply.
     pub fn of(request: &Request, by_network: bool) -> Self {
         let (instance, caller) = (&request.instance, request.caller.clone());
-        let is_unchecked = by_network && caller.id == CallerId::Local && instance.config.auth.is_none();
+        let is_unchecked =
+            by_network && matches!(caller.id, CallerId::Local | CallerId::Console) && instance.config.auth.is_none();
         Self { key_digest: key_digest(instance, &caller), is_unchecked, caller }
     }
 

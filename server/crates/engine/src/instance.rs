@@ -16,6 +16,7 @@ use crate::caller::Grant;
 use crate::metrics::Metrics;
 use crate::quota::Quotas;
 use crate::rate::RateLimit;
+use crate::storage_limit::StorageLimit;
 use crate::store::Stores;
 use crate::view::Views;
 use crate::{App, Caller, CallerId, Plan, ToolEntry, View};
@@ -38,6 +39,7 @@ pub struct Instance {
     pub(crate) shared: Arc<Shared>,
     pub(crate) stores: Stores,
     pub(crate) rate_limit: Option<Arc<RateLimit>>,
+    pub(crate) storage_limit: Arc<StorageLimit>,
     apps: Vec<Arc<App>>,
     tools: HashMap<String, Arc<ToolEntry>>,
     local: Arc<Caller>,
@@ -66,7 +68,10 @@ impl Instance {
             let kept = previous.and_then(|previous| previous.rate_limit.clone());
             kept.filter(|kept| kept.per_minute == per_minute).unwrap_or_else(|| Arc::new(RateLimit::new(per_minute)))
         });
+        let per_day = config.limits.stored_bytes_per_day;
+        let kept = previous.map(|previous| previous.storage_limit.clone()).filter(|kept| kept.per_day == per_day);
         Self {
+            storage_limit: kept.unwrap_or_else(|| Arc::new(StorageLimit::new(per_day))),
             tools: on_mcp.map(|tool| (tool.name.clone(), tool.clone())).collect(),
             local: Arc::new(Caller::new(CallerId::Local, config.local.claims.clone(), Grant::Local)),
             anonymous: anonymous.map(|anonymous| {
@@ -104,6 +109,16 @@ impl Instance {
         Some(Error::unavailable(format!(
             "The app `{app}` is waiting for its database `{database}`, so nothing was done; try again shortly."
         )))
+    }
+
+    /// The context values that confine here and would not in `next`, as dotted keys of the config.
+    pub fn confinement_lifted_by(&self, next: &Self) -> Vec<String> {
+        let mut keys = Vec::new();
+        for (app, next) in self.apps.iter().filter_map(|app| Some((app, next.app(&app.name)?))) {
+            let lifted = app.state.context.confining().difference(next.state.context.confining());
+            keys.extend(lifted.map(|name| format!("apps.{}.context.{name}.confines", app.name)));
+        }
+        keys
     }
 
     /// The JSON Schema of the settings of a plugin that an app uses.

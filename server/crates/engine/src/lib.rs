@@ -27,6 +27,7 @@ mod rack;
 mod rate;
 mod records;
 mod request;
+mod storage_limit;
 mod store;
 mod surface;
 mod upkeep;

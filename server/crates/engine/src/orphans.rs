@@ -1,4 +1,4 @@
-//! The records of apps that are no longer in the config, because they were renamed or removed.
+//! The records that an app left behind when it was renamed, removed, or given another database.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -13,13 +13,15 @@ use crate::{Instance, location};
 /// A database that no app uses may well be gone, and must not hold up a command.
 const OPEN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// An app that has records in a database, and is not in the config.
+/// An app that has records in a database, and no longer uses it.
 #[derive(Clone, Debug, Serialize)]
 pub struct OrphanedApp {
     /// The name of the database.
     pub database: String,
     /// The name that the app had.
     pub app: String,
+    /// Whether it is still in the config, with another database.
+    pub has_moved: bool,
     /// How many of its held calls wait. Its audit rows are not counted, since they may be millions.
     pub pending: i64,
 }
@@ -29,7 +31,8 @@ pub async fn orphaned_apps(instance: &Instance) -> Result<Vec<OrphanedApp>> {
     let mut found = Vec::new();
     for (name, database, app) in find(instance, Reach::Configured).await {
         let pending = held::count_pending(&database.reader(), &app).await?;
-        found.push(OrphanedApp { database: name.into(), app, pending });
+        let has_moved = instance.config.apps.contains_key(&app);
+        found.push(OrphanedApp { database: name.into(), app, has_moved, pending });
     }
     Ok(found)
 }
@@ -49,10 +52,17 @@ pub(crate) async fn find(instance: &Instance, reach: Reach) -> Vec<(&str, Databa
     for name in instance.config.databases.keys() {
         let Some(database) = database(instance, name, reach).await else { continue };
         let apps = apps(&database).await.inspect_err(|error| report(name, error)).unwrap_or_default();
-        let gone = apps.into_iter().filter(|app| !instance.config.apps.contains_key(app));
+        let gone = apps.into_iter().filter(|app| has_left(instance, app, name));
         found.extend(gone.map(|app| (name.as_str(), database.clone(), app)));
     }
     found
+}
+
+/// Whether the config no longer keeps an app's records in this database.
+pub(crate) fn has_left(instance: &Instance, app: &str, database: &str) -> bool {
+    let config = &instance.config;
+    let own = config.apps.get(app).and_then(|app| app.database.as_ref().or(config.server.state.as_ref()));
+    own.is_none_or(|own| own != database)
 }
 
 async fn apps(database: &Database) -> Result<BTreeSet<String>> {

@@ -1,11 +1,8 @@
-//! Shares out what all callers draw on: the calls in flight, and room in the records.
+//! Shares out the calls in flight, so that one caller cannot take them all.
 
 use std::collections::HashMap;
-use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
 
-use governor::{DefaultKeyedRateLimiter, Quota};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -20,31 +17,18 @@ const UNCOUNTED_CALLS: usize = CALLS_IN_FLIGHT / 2;
 /// How many of the rest one caller may have.
 const COUNTED_CALLS_FOR_EACH: usize = 128;
 
-/// A value up to this size is stored without being counted.
-const UNCOUNTED_BYTES: usize = 16 << 10;
-/// How much of larger values one caller may store at once, and then in each day.
-const STORED_KIB_A_DAY: NonZeroU32 = NonZeroU32::new(256 << 10).expect("it is not zero");
-
 type Counts = Arc<Mutex<HashMap<CallerId, usize>>>;
 
 /// What each caller has taken, in this process.
+#[derive(Default)]
 pub(crate) struct Quotas {
     calls: Counts,
-    stored: DefaultKeyedRateLimiter<CallerId>,
 }
 
 /// One call in flight. Shutdown waits until it is dropped.
 pub(crate) struct Permit {
     _tracked: TaskTrackerToken,
     counted: Option<Box<(Counts, CallerId)>>,
-}
-
-impl Default for Quotas {
-    fn default() -> Self {
-        let period = Duration::from_secs(24 * 60 * 60) / STORED_KIB_A_DAY.get();
-        let quota = Quota::with_period(period).expect("it is not zero").allow_burst(STORED_KIB_A_DAY);
-        Self { calls: Counts::default(), stored: DefaultKeyedRateLimiter::keyed(quota) }
-    }
 }
 
 impl Quotas {
@@ -65,17 +49,6 @@ impl Quotas {
             }
         };
         Ok(Permit { _tracked: in_flight.token(), counted })
-    }
-
-    /// Whether a value of this size may be stored whole for the caller. If so, it is counted.
-    pub(crate) fn may_store(&self, caller: &CallerId, bytes: usize) -> bool {
-        let kib = u32::try_from(bytes >> 10).ok().and_then(NonZeroU32::new);
-        bytes <= UNCOUNTED_BYTES || kib.is_some_and(|kib| matches!(self.stored.check_key_n(caller, kib), Ok(Ok(()))))
-    }
-
-    /// Drops the callers whose allowance is full again, so that the table does not grow for ever.
-    pub(crate) fn forget_idle_callers(&self) {
-        self.stored.retain_recent();
     }
 }
 
@@ -102,7 +75,5 @@ mod tests {
             assert_eq!(permits.len(), UNCOUNTED_CALLS + COUNTED_CALLS_FOR_EACH);
             assert!(quotas.permit(&in_flight, &other).is_ok());
         }
-        assert_eq!((0..100).filter(|_| quotas.may_store(&greedy, 5 << 20)).count(), 51);
-        assert!(quotas.may_store(&greedy, UNCOUNTED_BYTES) && quotas.may_store(&other, 5 << 20));
     }
 }

@@ -91,9 +91,14 @@ impl Request {
         shared.quotas.permit(&shared.calls, &self.caller.id)
     }
 
-    /// Whether the caller has room in the records for a value of this size. If so, it is counted.
-    pub(crate) fn may_store(&self, bytes: usize) -> bool {
-        self.instance.shared.quotas.may_store(&self.caller.id, bytes)
+    /// Counts bytes that go into the records against the caller's `limits.stored_bytes_per_day`.
+    pub(crate) fn count_stored(&self, bytes: usize) -> Result<(), Error> {
+        self.instance.storage_limit.count(&self.caller.id, bytes)
+    }
+
+    /// Makes room for a result in `limits.bytes_in_flight`. A mutation asks before it commits.
+    pub fn reserve_result(&self, bytes: usize) -> Result<(), Error> {
+        self.reservation.as_ref().map_or(Ok(()), |reservation| reservation.add_result(bytes))
     }
 
     /// Counts calls against the caller's rate limit.

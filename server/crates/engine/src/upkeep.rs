@@ -28,7 +28,7 @@ pub(crate) async fn run(current: Arc<ArcSwap<Instance>>) {
 /// Does a little of each job that is due, and says whether any was.
 async fn step(instance: &Instance, expire: bool) -> bool {
     if expire {
-        instance.shared.quotas.forget_idle_callers();
+        instance.storage_limit.forget_idle_callers();
     }
     if expire && let Some(rate_limit) = &instance.rate_limit {
         rate_limit.forget_idle_callers();

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use tokio::time::timeout;
-use toolrack_core::Object;
+use toolrack_core::{ErrorKind, Object};
 use toolrack_engine::{Request, Reservation};
 use toolrack_schema::numbers;
 
@@ -39,7 +39,10 @@ pub(crate) async fn read(body: Body, limit: usize, reservation: &Reservation) ->
             })??
         }
     };
-    reservation.grow_to_parse(&bytes)?;
+    reservation.grow_to_parse(&bytes).map_err(|error| match error.kind() {
+        ErrorKind::Invalid => Problem::new(StatusCode::PAYLOAD_TOO_LARGE, error.message().to_owned()),
+        _ => error.into(),
+    })?;
     Ok(bytes)
 }
 

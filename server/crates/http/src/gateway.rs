@@ -20,10 +20,10 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 use toolrack_core::CallId;
-use toolrack_engine::{Instance, Rack, Request, Reservation, Surface};
+use toolrack_engine::{Credential, Instance, Rack, Request, Reservation, Surface};
 use toolrack_mcp::Endpoint;
 
-use crate::auth::{Access, Authenticator, Resource};
+use crate::auth::{Access, AuthError, Authenticator, Resource};
 use crate::hosts::AllowedHosts;
 use crate::problem::{Problem, expect_get};
 use crate::rest::Rest;
@@ -146,11 +146,21 @@ impl Inner {
         let body = read.await.map_err(|problem| self.refused(id, &head.headers, problem.closing()))?;
 
         let is_large = body.len() > LARGE_BODY_BYTES;
-        let request = Request {
+        let mut request = Request {
             id,
             reservation: Some(reservation.clone()),
             ..Request::new(instance.clone(), caller.clone(), Surface::Rest)
         };
+        // An upload can last long enough for a reload to take away what its caller was let in with.
+        let latest = (!body.is_empty()).then(|| self.rack.instance()).filter(|latest| !Arc::ptr_eq(latest, &instance));
+        let resource = Resource { instance: latest.as_ref().unwrap_or(&instance), ..resource };
+        if let Some(latest) = &latest {
+            request.caller = Credential::of(&request, true).caller_in(latest).ok_or_else(|| {
+                let cause = AuthError::BadCredential("The credential was withdrawn while the request was arriving.");
+                self.refused(id, &head.headers, resource.challenge(cause))
+            })?;
+            request.instance = latest.clone();
+        }
         // MCP posts its reads too, and says for itself which calls wrote.
         let may_write = !head.method.is_safe() && !matches!(route, ProtectedRoute::Mcp { .. });
         let mut serving = pin!(self.serve_protected(route, request, &resource, head, body));

@@ -14,6 +14,9 @@ use toolrack_engine::Failure;
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const PROBLEM_JSON: &str = "application/problem+json";
 
+/// A plugin's error may quote its caller, and a problem is not counted in `limits.bytes_in_flight`.
+const DETAIL_BYTES: usize = 16 << 10;
+
 /// A refusal or failure, with text that is safe to show.
 #[derive(Debug)]
 pub(crate) struct Problem {
@@ -66,7 +69,10 @@ impl Problem {
         self
     }
 
-    pub(crate) fn into_response(self, id: CallId) -> Response {
+    pub(crate) fn into_response(mut self, id: CallId) -> Response {
+        if self.detail.len() > DETAIL_BYTES {
+            self.detail = format!("{}…", &self.detail[..self.detail.floor_char_boundary(DETAIL_BYTES)]).into();
+        }
         let body = json!({
             "type": "about:blank",
             "title": self.status.canonical_reason(),

@@ -81,6 +81,7 @@ impl Comparison<'_> {
             request_bytes,
             result_bytes,
             bytes_in_flight,
+            stored_bytes_per_day,
             compose_calls,
             compose_depth,
             calls_per_minute,
@@ -90,6 +91,12 @@ impl Comparison<'_> {
         self.limit("limits.request_bytes", &mut old.request_bytes, request_bytes, default.request_bytes);
         self.limit("limits.result_bytes", &mut old.result_bytes, result_bytes, default.result_bytes);
         self.limit("limits.bytes_in_flight", &mut old.bytes_in_flight, bytes_in_flight, default.bytes_in_flight);
+        self.limit(
+            "limits.stored_bytes_per_day",
+            &mut old.stored_bytes_per_day,
+            stored_bytes_per_day,
+            default.stored_bytes_per_day,
+        );
         self.limit("limits.compose_calls", &mut old.compose_calls, compose_calls, default.compose_calls);
         self.limit("limits.compose_depth", &mut old.compose_depth, compose_depth, default.compose_depth);
 

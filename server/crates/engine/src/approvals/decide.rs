@@ -135,10 +135,10 @@ impl<'a> Deciding<'a> {
         Err(self.approved_but_failed(&error))
     }
 
-    /// A call whose app is no longer in the config can only be rejected.
+    /// A call that its app has left behind can only be rejected.
     async fn orphaned_call(&self, mut database: Database) -> Result<Approval> {
         let Verdict::Reject { reason } = self.verdict else {
-            return Err(self.cannot_run("its app is no longer in the config"));
+            return Err(self.cannot_run("its app is no longer in the config, or has moved to another database"));
         };
         let instance = &self.request.instance;
         let writes_are_on = instance.apps().iter().any(|app| app.writable);

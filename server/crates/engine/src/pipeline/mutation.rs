@@ -15,8 +15,11 @@ use crate::confinement::Confinement;
 use crate::guard::{guarded, overrun};
 use crate::records::audit::Entry;
 use crate::records::idempotency::{Key, Record};
-use crate::records::{abridged_json, participants};
+use crate::records::{ABRIDGED_BYTES, abridged_json, participants};
 use crate::{Request, ToolEntry};
+
+/// A call that succeeds stores arguments or a result up to this size without their being counted.
+const UNCOUNTED_BYTES: usize = 16 << 10;
 
 /// One admitted call of a mutation, on behalf of the request's caller.
 pub(crate) struct Mutation {
@@ -53,7 +56,7 @@ impl Mutation {
             let (reply, outcome) = attempt?;
             if let Some(key) = &key {
                 let record = match &reply {
-                    CallResult::Value(value) => self.record_of(value),
+                    CallResult::Value(value) => self.record_of(value)?,
                     CallResult::Held { approval_id } => Record::Held(approval_id.clone()),
                 };
                 key.save(&tx, record).await?;
@@ -90,7 +93,7 @@ impl Mutation {
                 item.ok_or_else(|| Error::internal(format!("the result has no integer `{}`", inbox.id_field)))?;
             participants::add_requester(tx, &inbox.name, item, &self.request.caller.id, &self.confinement).await?;
         }
-        self.audit_entry("ok", None).write(tx).await?;
+        self.whole_audit_entry("ok")?.write(tx).await?;
         Ok(value)
     }
 
@@ -102,8 +105,10 @@ impl Mutation {
         }
         let failure = self.request.conceal_error(error);
         let recorded = async {
+            let entry = self.audit_entry("failed", Some(failure.message()));
+            self.request.count_stored(entry.arguments.len() + failure.message().len().min(ABRIDGED_BYTES))?;
             let transaction = self.database()?.begin().await?;
-            self.audit_entry("failed", Some(failure.message())).write(&transaction.tx()).await?;
+            entry.write(&transaction.tx()).await?;
             transaction.commit().await
         };
         if let Err(error) = recorded.await {
@@ -112,12 +117,24 @@ impl Mutation {
         failure
     }
 
+    /// The row of a call that changed nothing, whose arguments are abridged.
     pub(crate) fn audit_entry<'a>(&'a self, outcome: &'a str, detail: Option<&'a str>) -> Entry<'a> {
+        self.entry(abridged_json(self.masked_arguments()), outcome, detail)
+    }
+
+    /// The row of a call that may change something. If there is no room for all of it, the call is refused.
+    pub(super) fn whole_audit_entry<'a>(&'a self, outcome: &'a str) -> Result<Entry<'a>> {
+        let arguments = self.masked_arguments().to_string();
+        self.count_if_large(&arguments)?;
+        Ok(self.entry(arguments, outcome, None))
+    }
+
+    fn entry<'a>(&'a self, arguments: String, outcome: &'a str, detail: Option<&'a str>) -> Entry<'a> {
         Entry {
             actor: self.request.actor(),
             app: &self.tool.app,
             tool: &self.tool.spec.name,
-            arguments: self.audited_arguments(outcome),
+            arguments,
             confinement: &self.confinement,
             outcome,
             detail,
@@ -136,16 +153,13 @@ impl Mutation {
         self.tool.input().mask(&self.arguments)
     }
 
-    /// Only a call that may have changed something is worth a large row.
-    fn audited_arguments(&self, outcome: &str) -> String {
-        let arguments = self.masked_arguments();
-        let whole = matches!(outcome, "ok" | "unknown").then(|| arguments.to_string());
-        whole.filter(|whole| self.request.may_store(whole.len())).unwrap_or_else(|| abridged_json(arguments))
+    fn count_if_large(&self, json: &str) -> Result<()> {
+        if json.len() > UNCOUNTED_BYTES { self.request.count_stored(json.len()) } else { Ok(()) }
     }
 
-    /// What is kept of a value under the idempotency key.
-    pub(super) fn record_of(&self, value: &Json) -> Record {
-        if self.request.may_store(value.get().len()) { Record::Value(value.get().into()) } else { Record::Discarded }
+    /// What is kept of a value under the idempotency key, if the caller has room for it.
+    pub(super) fn record_of(&self, value: &Json) -> Result<Record> {
+        self.count_if_large(value.get()).map(|()| Record::Value(value.get().into()))
     }
 
     /// What a retry answers.

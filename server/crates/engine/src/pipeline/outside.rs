@@ -61,7 +61,8 @@ async fn update_records(
     }
     let Some(key) = key else { return Ok(()) };
     match outcome {
-        Ok(value) => key.save(&tx, mutation.record_of(value)).await,
+        // It is too late to refuse the call.
+        Ok(value) => key.save(&tx, mutation.record_of(value).unwrap_or(Record::Discarded)).await,
         Err(error) if error.kind() == ErrorKind::OutcomeUnknown => key.save(&tx, Record::started(Duration::ZERO)).await,
         Err(_) => key.release(&tx).await,
     }
@@ -69,7 +70,7 @@ async fn update_records(
 
 /// Writes the audit row that stands if the process dies, and returns its id.
 pub(crate) async fn record_intent(mutation: &Mutation, tx: &Tx) -> Result<i64> {
-    mutation.audit_entry("unknown", None).write(tx).await
+    mutation.whole_audit_entry("unknown")?.write(tx).await
 }
 
 /// Runs the handler. Only an expected error of its own shows that nothing happened; after a panic,

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use toolrack_config::{self as config, Config, Problems};
 use toolrack_core::db::Schema;
 use toolrack_core::server::registry::{self, ContextExtractor, Factory};
-use toolrack_core::{Error, Spec, ToolSpec};
+use toolrack_core::{ContextSpec, Error, Spec, ToolSpec};
 
 use super::{Factories, PlannedPlugin, settings};
 use crate::guard::caught;
@@ -15,6 +15,7 @@ use crate::store::Stores;
 #[derive(Clone)]
 pub(crate) struct PlannedApp {
     pub(crate) name: String,
+    /// Without the settings, which can be large, and which its plugins have taken.
     pub(crate) config: config::App,
     pub(crate) plugins: Vec<PlannedPlugin>,
     /// All that its config can name.
@@ -24,11 +25,13 @@ pub(crate) struct PlannedApp {
     state: Option<String>,
     /// Whether a plugin is unknown or failed, so that what seems missing may be its.
     is_broken: bool,
+    /// What its plugins read before a restriction withdrew any. Their records must stay confined.
+    earlier_context: Vec<ContextSpec>,
 }
 
 impl PlannedApp {
     pub(super) fn new(name: &str, whole: &Config, factories: &Factories, problems: &mut Problems) -> Self {
-        let config = whole.apps[name].clone();
+        let config = &whole.apps[name];
         let key = format!("apps.{name}");
         let problems_before = problems.len();
         let chosen = choose(&key, &config.plugins, factories, problems);
@@ -54,7 +57,8 @@ impl PlannedApp {
             is_served: whole.served_apps().any(|(served, _)| served == name),
             state: whole.server.state.clone(),
             is_broken: !all_known || plugins.len() < wanted,
-            config,
+            earlier_context: Vec::new(),
+            config: without_settings(config),
             plugins,
         }
     }
@@ -84,7 +88,13 @@ impl PlannedApp {
     /// This app under a config that only takes away from its own. No plugin is built or started again.
     pub(super) fn restricted(&self, config: &config::App, is_unloaded: impl Fn(&dyn Factory) -> bool) -> Self {
         let chosen = choose("", &config.plugins, &self.factories(), &mut Problems::default());
-        let mut app = Self { config: config.clone(), ..self.clone() };
+        let mut earlier_context: Vec<ContextSpec> = Vec::new();
+        for context in self.context() {
+            if !earlier_context.contains(context) {
+                earlier_context.push(context.clone());
+            }
+        }
+        let mut app = Self { config: without_settings(config), earlier_context, ..self.clone() };
         app.plugins.retain_mut(|planned| {
             let Some((_, services)) = chosen.get(planned.factory.name()) else { return false };
             planned.services.clone_from(services);
@@ -132,9 +142,18 @@ impl PlannedApp {
         self.plugins.iter().flat_map(PlannedPlugin::specs)
     }
 
+    /// The context values that the app reads.
+    pub(super) fn context(&self) -> impl Iterator<Item = &ContextSpec> {
+        self.specs().flat_map(|spec| &spec.context).chain(&self.earlier_context)
+    }
+
     pub(super) fn schemas(&self) -> impl Iterator<Item = &Schema> {
         self.plugins.iter().flat_map(|planned| &planned.plugin.schemas)
     }
+}
+
+fn without_settings(config: &config::App) -> config::App {
+    config::App { settings: Default::default(), ..config.clone() }
 }
 
 type Chosen = IndexMap<String, (Arc<dyn Factory>, Option<Vec<String>>)>;

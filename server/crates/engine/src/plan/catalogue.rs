@@ -16,12 +16,12 @@ use crate::metrics::Series;
 use crate::store::Stores;
 
 impl App {
-    pub(crate) fn new(planned: PlannedApp, stores: &Stores, options: Options) -> Self {
+    pub(crate) fn new(planned: &PlannedApp, stores: &Stores, options: Options) -> Self {
         let config = &planned.config;
         let store = planned.records_database().and_then(|name| stores.get(name));
         let state = Arc::new(AppState {
             name: planned.name.as_str().into(),
-            context: ContextRules::new(config, &planned.extractors, planned.specs()),
+            context: ContextRules::new(config, &planned.extractors, planned.context()),
             db: store.filter(|_| config.database.is_some()).map(|store| store.database.reader()),
             store: store.cloned(),
         });
@@ -41,7 +41,7 @@ impl App {
             state,
         };
         for plugin in &planned.plugins {
-            app.add(plugin, &planned, options);
+            app.add(plugin, planned, options);
         }
         app
     }

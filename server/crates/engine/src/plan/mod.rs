@@ -116,7 +116,7 @@ impl Plan {
     ) -> Instance {
         stores.retain(|name, _| self.users(name).next().is_some());
         let ready = self.apps.iter().filter(|app| app.is_served && self.awaited_by(app).is_none());
-        let apps = ready.map(|app| Arc::new(App::new(app.clone(), &stores, options))).collect();
+        let apps = ready.map(|app| Arc::new(App::new(app, &stores, options))).collect();
         Instance::new(self, apps, stores, shared, previous)
     }
 

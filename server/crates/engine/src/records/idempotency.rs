@@ -27,7 +27,7 @@ pub(crate) struct Key {
 pub(crate) enum Record {
     /// It returned this JSON.
     Value(String),
-    /// It succeeded, and its caller had no room left to store the value.
+    /// It acted on the outside world, and its caller had no room left to store the value.
     Discarded,
     /// It is held under this approval id.
     Held(String),

@@ -15,7 +15,7 @@ use toolrack_core::Result;
 use toolrack_core::db::{Db, Schema};
 use toolrack_db::Database;
 
-pub(crate) use abridge::{abridge, abridged_json, abridged_text};
+pub(crate) use abridge::{ABRIDGED_BYTES, abridge, abridged_json, abridged_text};
 pub(crate) use approval_id::{ApprovalId, HELD_CALLS};
 pub use audit::AuditRow;
 pub use listing::Listing;
