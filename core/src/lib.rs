@@ -50,6 +50,7 @@ mod patch;
 mod plugin;
 mod prompt;
 mod question;
+mod relation;
 mod resource;
 mod schema;
 mod secret;
@@ -72,13 +73,15 @@ pub use patch::Patch;
 pub use plugin::Plugin;
 pub use prompt::{Message, Prompt, Role};
 pub use question::{Question, Questions};
+pub use relation::{Relation, RelationSpec};
 pub use resource::{Body, Resource, ResourceSpec};
 pub use secret::Secret;
 pub use selection::Selection;
 pub use service::Service;
+pub use service::relation::Relations;
 pub use spec::{ContextSpec, Spec};
 pub use tool::{Hints, Json, Kind, Route, Tool, ToolSpec, Verb};
-pub use toolrack_macros::{context_extractor, plugin, service};
+pub use toolrack_macros::{context_extractor, plugin, relations, service};
 
 /// A JSON object: arguments, settings, claims or context values.
 pub type Object = serde_json::Map<String, serde_json::Value>;
@@ -93,7 +96,7 @@ pub mod prelude {
     pub use crate::db::{Db, Sample, Schema, Tx};
     pub use crate::{
         Call, Confined, Content, Error, FromContext, Message, Page, Patch, Plugin, Result, Secret, Selection, plugin,
-        service,
+        relations, service,
     };
 }
 
@@ -104,6 +107,7 @@ pub mod __private {
 
     pub use crate::service::method::{Completion, PromptMethod, ResourceMethod, ToolMethod};
     pub use crate::service::parameter::{Parameter, Source};
+    pub use crate::service::relation::{RelationMethod, RelationReturn, check_key_field, read_keys, relation_spec};
     pub use crate::service::returns::{CompletionReturn, FactoryReturn, PromptReturn, ResourceReturn, ToolReturn};
     pub use crate::service::signature::Signature;
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::db::{Db, Schema};
 use crate::inbox::Inbox;
 use crate::server::PluginParts;
-use crate::{Error, Json, Prompt, Resource, Result, Service, Spec, Tool};
+use crate::{Error, Json, Prompt, Relation, Relations, Resource, Result, Service, Spec, Tool};
 
 /// All that one plugin offers to one app. A [`#[plugin]`](macro@crate::plugin) function builds it.
 #[derive(Default)]
@@ -29,6 +29,17 @@ impl Plugin {
     /// Adds a tool that is written by hand.
     pub fn tool(mut self, tool: impl Tool) -> Self {
         self.0.tools.push((tool.spec(), Arc::new(tool)));
+        self
+    }
+
+    /// Adds the fields that [`#[relations]`](macro@crate::relations) gives to a type.
+    pub fn relations<T: Relations>(self) -> Self {
+        T::add_to(self)
+    }
+
+    /// Adds a relation that is written by hand.
+    pub fn relation(mut self, relation: impl Relation) -> Self {
+        self.0.relations.push((relation.spec(), Arc::new(relation)));
         self
     }
 
@@ -106,6 +117,13 @@ impl Plugin {
             let mut found = self.0.services.get_mut(key).map(|description| *description = text.into()).is_some();
             for (spec, output) in tools.chain(resources).chain(prompts) {
                 found |= translate(spec, output, key, text);
+            }
+            for (relation, _) in &mut self.0.relations {
+                let is_field = key.split_once('.') == Some((&relation.parent, &relation.name));
+                if is_field {
+                    relation.description = text.into();
+                }
+                found |= is_field | translate(&mut relation.spec, Some(&mut relation.output), key, text);
             }
             if !found {
                 return Err(Error::invalid(format!("the translation of `{key}` matches nothing in this plugin")));

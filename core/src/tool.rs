@@ -40,6 +40,12 @@ pub trait Tool: Send + Sync + 'static {
         Ok(())
     }
 
+    /// The other tools of its plugin whose data these arguments read, as a filter on a related table
+    /// does. The call is refused unless the caller could call each of them.
+    fn reaches(&self, _arguments: &Object) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Runs the tool, and returns the bare value that [`ToolSpec::output`] describes.
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Json>>;
 }

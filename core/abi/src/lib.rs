@@ -54,6 +54,10 @@ impl Operation {
     pub const SAMPLE: Self = Self(18);
     pub const UPKEEP: Self = Self(19);
     pub const WITH_DATABASE: Self = Self(20);
+    pub const TOOL_REACHES: Self = Self(21);
+    pub const CHECK_RELATION: Self = Self(22);
+    pub const RELATION_REACHES: Self = Self(23);
+    pub const LOAD_RELATION: Self = Self(24);
 
     // Sent to a call.
     pub const QUERY: Self = Self(30);

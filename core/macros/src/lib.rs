@@ -35,6 +35,21 @@ pub fn service(options: TokenStream, item: TokenStream) -> TokenStream {
     attribute("service", "an `impl` block", options, item, service::expand)
 }
 
+/// Turns the marked methods of an `impl` block into fields of its type, in compose and GraphQL queries.
+/// Add them with `Plugin::relations::<Type>()`.
+///
+/// Each method is marked `#[relation(key = FIELD)]`, or `key = (FIELD, FIELD)`, and runs only if a query
+/// selects it, once for all its parents. Its first `Vec` parameter gets their keys, and it returns
+/// `Result<HashMap<Key, T>>`. A key that the map lacks gives null, or an empty list if `T` is a `Vec`.
+/// Its other parameters are those of a `#[query]`, but for `self`.
+///
+/// A caller has the relation only if they can call every query of the plugin that returns `T`.
+/// `requires = METHOD`, or `requires = (METHOD, METHOD)`, names others instead.
+#[proc_macro_attribute]
+pub fn relations(options: TokenStream, item: TokenStream) -> TokenStream {
+    attribute("relations", "an `impl` block", options, item, service::relations::expand)
+}
+
 /// Registers a function that returns `Result<Plugin>` as a plugin.
 ///
 /// The plugin's name is the function's, with `-` for `_`, and its description is the doc comment.

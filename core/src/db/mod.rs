@@ -67,6 +67,22 @@ impl Db {
         self.0.engine()
     }
 
+    /// The SQL that follows a column to test whether its value is in a list parameter, which each
+    /// engine spells in its own way.
+    ///
+    /// ```
+    /// # use toolrack_core::prelude::*;
+    /// async fn titles(db: Db, ids: Vec<i64>) -> Result<Vec<String>> {
+    ///     db.all(&format!("SELECT title FROM tasks WHERE id {}", db.in_list("$1")), (ids,)).await
+    /// }
+    /// ```
+    pub fn in_list(&self, placeholder: &str) -> String {
+        match self.engine() {
+            Engine::Sqlite => format!("IN (SELECT value FROM json_each({placeholder}))"),
+            Engine::Postgres => format!("= ANY({placeholder})"),
+        }
+    }
+
     /// Every row of a statement.
     pub async fn all<T: DeserializeOwned>(&self, sql: &str, parameters: impl Serialize) -> Result<Vec<T>> {
         self.rows(sql, &bind::parameters(parameters)?).await?.deserialize().collect()

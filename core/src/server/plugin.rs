@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use crate::db::{Db, Schema};
 use crate::inbox::Inbox;
-use crate::{BoxFuture, Json, Plugin, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+use crate::{
+    BoxFuture, Json, Plugin, Prompt, Relation, RelationSpec, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec,
+};
 
 /// What the methods of a [`Plugin`] have added to it.
 #[derive(Default)]
 pub struct PluginParts {
     pub tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    pub relations: Vec<(RelationSpec, Arc<dyn Relation>)>,
     pub resources: Vec<(ResourceSpec, Arc<dyn Resource>)>,
     pub prompts: Vec<(Spec, Arc<dyn Prompt>)>,
     pub inboxes: Vec<Arc<dyn Inbox>>,

@@ -2,6 +2,7 @@
 
 pub(crate) mod method;
 pub(crate) mod parameter;
+pub(crate) mod relation;
 pub(crate) mod returns;
 pub(crate) mod signature;
 

@@ -62,7 +62,7 @@ fn addition(service: &str, method: &Method, methods: &[Method]) -> TokenStream {
             run: #run,
             completions: ::std::vec![#(#completions),*],
         })),
-        Marker::Completion { .. } => TokenStream::new(),
+        Marker::Completion { .. } | Marker::Relation(_) => TokenStream::new(),
     }
 }
 
@@ -88,7 +88,7 @@ fn tool_spec(method: &Method, options: &ToolOptions, signature: &TokenStream) ->
     })
 }
 
-fn signature(service: &str, method: &Method, included: &[TokenStream]) -> TokenStream {
+pub(super) fn signature(service: &str, method: &Method, included: &[TokenStream]) -> TokenStream {
     let (name, description) = (method.ident.unraw().to_string(), &method.description);
     let parameters = method.parameters.iter().map(|parameter| {
         let Parameter { name, description, keywords, .. } = parameter;
@@ -120,7 +120,7 @@ fn run(method: &Method) -> TokenStream {
     quote!(|_service: &Self, _call| #future)
 }
 
-fn invoke(parameter: &Parameter, function: &str, first: TokenStream) -> TokenStream {
+pub(super) fn invoke(parameter: &Parameter, function: &str, first: TokenStream) -> TokenStream {
     let Parameter { name, ty, .. } = parameter;
     let function = format_ident!("{function}", span = ty.span());
     quote_spanned!(ty.span()=> <#ty as ::toolrack_core::__private::Parameter>::#function(#first, #name))
@@ -130,6 +130,7 @@ fn return_function(method: &Method, function: &str) -> TokenStream {
     let output = &method.output;
     let trait_name = match method.marker {
         Marker::Query(_) | Marker::Mutation(_) => "ToolReturn",
+        Marker::Relation(_) => "RelationReturn",
         Marker::Resource { .. } => "ResourceReturn",
         Marker::Prompt => "PromptReturn",
         Marker::Completion { .. } => "CompletionReturn",
@@ -139,7 +140,7 @@ fn return_function(method: &Method, function: &str) -> TokenStream {
 }
 
 /// Checks that need to know what a type is, which only the compiler does.
-fn assertions(method: &Method) -> Vec<TokenStream> {
+pub(super) fn assertions(method: &Method) -> Vec<TokenStream> {
     let variables = method.variables();
     let mut assertions = Vec::new();
     for Parameter { name, ty, keywords, .. } in &method.parameters {

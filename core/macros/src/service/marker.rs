@@ -9,6 +9,7 @@ pub(super) enum Marker {
     Mutation(ToolOptions),
     Resource { uri: LitStr, mime_type: Option<LitStr> },
     Prompt,
+    Relation(RelationOptions),
     Completion { owner: Ident, argument: Ident },
 }
 
@@ -17,6 +18,12 @@ pub(super) struct ToolOptions {
     /// The HTTP method, in lower case, and the path.
     pub(super) route: Option<(Ident, LitStr)>,
     pub(super) hints: Vec<(Ident, bool)>,
+}
+
+#[derive(Default)]
+pub(super) struct RelationOptions {
+    pub(super) key: Vec<Ident>,
+    pub(super) requires: Vec<Ident>,
 }
 
 impl Marker {
@@ -31,6 +38,7 @@ impl Marker {
             "resource" => resource(attribute),
             "prompt" => each_option(attribute, |option| Err(option.error("`#[prompt]` takes no options")))
                 .map(|()| Self::Prompt),
+            "relation" => relation(attribute),
             "completion" => completion(attribute),
             // Other MCP libraries have this one.
             "tool" => Err(Error::new_spanned(attribute, "write `#[query]` if it only reads, or else `#[mutation]`")),
@@ -43,7 +51,7 @@ impl Marker {
         match self {
             Self::Query(options) | Self::Mutation(options) => options.route.as_ref().map(|(_, path)| path),
             Self::Resource { uri, .. } => Some(uri),
-            Self::Prompt | Self::Completion { .. } => None,
+            Self::Prompt | Self::Relation(_) | Self::Completion { .. } => None,
         }
     }
 }
@@ -86,6 +94,33 @@ fn resource(attribute: &Attribute) -> syn::Result<Marker> {
     let uri =
         uri.ok_or_else(|| Error::new_spanned(attribute, r#"give it a URI: `#[resource(uri = "notes://today")]`"#))?;
     Ok(Marker::Resource { uri, mime_type })
+}
+
+fn relation(attribute: &Attribute) -> syn::Result<Marker> {
+    let mut options = RelationOptions::default();
+    each_option(attribute, |option| {
+        let slot = match option.path.require_ident()? {
+            key if key == "key" => &mut options.key,
+            key if key == "requires" => &mut options.requires,
+            _ => return Err(option.error("unknown option; a relation takes `key` and `requires`")),
+        };
+        *slot = names(option.value()?)
+            .map_err(|error| Error::new(error.span(), "write a name without quotes, or several as `(a, b)`"))?;
+        Ok(())
+    })?;
+    if options.key.is_empty() {
+        return Err(Error::new_spanned(attribute, "name the field that it is loaded by: `#[relation(key = id)]`"));
+    }
+    Ok(Marker::Relation(options))
+}
+
+fn names(input: ParseStream<'_>) -> syn::Result<Vec<Ident>> {
+    if !input.peek(syn::token::Paren) {
+        return Ok(vec![input.parse()?]);
+    }
+    let list;
+    syn::parenthesized!(list in input);
+    Ok(list.parse_terminated(<Ident as syn::parse::Parse>::parse, Token![,])?.into_iter().collect())
 }
 
 fn completion(attribute: &Attribute) -> syn::Result<Marker> {

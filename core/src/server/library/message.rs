@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::db::Engine;
 use crate::inbox::InboxSpec;
 use crate::server::Migration;
-use crate::{Json, Object, ResourceSpec, Selection, Spec, ToolSpec};
+use crate::{Json, Object, RelationSpec, ResourceSpec, Selection, Spec, ToolSpec};
 
 /// One entry of the response to `LIST_PLUGINS`.
 #[derive(Serialize, Deserialize)]
@@ -36,6 +36,7 @@ pub struct Extraction<'a> {
 #[serde(default)]
 pub struct Manifest {
     pub tools: Vec<ToolSpec>,
+    pub relations: Vec<RelationSpec>,
     pub resources: Vec<ResourceSpec>,
     pub prompts: Vec<Spec>,
     pub inboxes: Vec<InboxSpec>,
@@ -45,6 +46,8 @@ pub struct Manifest {
     #[serde(default)]
     pub notes: Vec<String>,
     pub definitions: Vec<(String, Json)>,
+    /// Whether it takes `TOOL_REACHES` and `RELATION_REACHES`.
+    pub reaches: bool,
     /// Whether it takes `WITH_DATABASE`.
     pub with_database: bool,
 }
@@ -84,7 +87,7 @@ pub struct Details<'a> {
     /// The engine behind the call's `Tx`, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transaction: Option<Engine>,
-    /// What the operation takes besides the call: an argument's name, a filter, a decision or a size.
+    /// What the operation takes besides the call: an argument's name, a filter, a decision, a size or keys.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub subject: Value,
 }

@@ -13,8 +13,8 @@ use toolrack_core::server::library::message::{Details, Manifest, SchemaManifest}
 use toolrack_core::server::library::{Handle, Operation, Request, Response};
 use toolrack_core::server::{CallParts, SchemaParts};
 use toolrack_core::{
-    Body, BoxFuture, Call, Error, Json, Message, Object, Plugin, Prompt, Resource, ResourceSpec, Result, Spec, Tool,
-    ToolSpec,
+    Body, BoxFuture, Call, Error, Json, Message, Object, Plugin, Prompt, Relation, RelationSpec, Resource,
+    ResourceSpec, Result, Spec, Tool, ToolSpec,
 };
 
 use crate::{Build, call};
@@ -27,10 +27,11 @@ pub(crate) fn import(response: Response, build: &Arc<Build>) -> Result<Plugin> {
     }
     let handle = response.handle.ok_or_else(|| malformed(build, "a plugin came without a handle"))?;
     // The library frees the plugin when the last of its parts is dropped.
-    let owner = Arc::new(LoadedPlugin { handle, build: build.clone() });
+    let owner = Arc::new(LoadedPlugin { handle, build: build.clone(), answers_reaches: manifest.reaches });
 
     let Manifest {
         tools,
+        relations,
         resources,
         prompts,
         inboxes,
@@ -39,6 +40,7 @@ pub(crate) fn import(response: Response, build: &Arc<Build>) -> Result<Plugin> {
         instructions,
         notes,
         definitions,
+        reaches: _,
         with_database,
     } = manifest;
     let mut plugin = Plugin::new();
@@ -47,6 +49,7 @@ pub(crate) fn import(response: Response, build: &Arc<Build>) -> Result<Plugin> {
     plugin = definitions.into_iter().fold(plugin, |plugin, (name, schema)| plugin.definition(name, schema));
     plugin = notes.into_iter().fold(plugin, Plugin::note);
     plugin = parts(&owner, tools).fold(plugin, Plugin::tool);
+    plugin = parts(&owner, relations).fold(plugin, Plugin::relation);
     plugin = parts(&owner, resources).fold(plugin, Plugin::resource);
     plugin = parts(&owner, prompts).fold(plugin, Plugin::prompt);
     plugin = parts(&owner, inboxes).fold(plugin, Plugin::inbox);
@@ -65,8 +68,9 @@ fn without_object_schemas(manifest: &Manifest) -> Option<&str> {
             && spec.arguments().all(|(_, schema)| schema.is_object())
     };
     let tools = manifest.tools.iter().map(|tool| (&tool.spec, tool.output.is_object()));
+    let relations = manifest.relations.iter().map(|relation| (&relation.spec, relation.output.is_object()));
     let others = manifest.resources.iter().map(|resource| &resource.spec).chain(&manifest.prompts);
-    let mut specs = tools.chain(others.map(|spec| (spec, true)));
+    let mut specs = tools.chain(relations).chain(others.map(|spec| (spec, true)));
     specs.find(|(spec, valid_output)| !(is_valid(spec) && *valid_output)).map(|(spec, _)| spec.name.as_str())
 }
 
@@ -78,9 +82,10 @@ fn malformed(build: &Build, cause: impl Display) -> Error {
 struct LoadedPlugin {
     handle: Handle,
     build: Arc<Build>,
+    answers_reaches: bool,
 }
 
-/// One tool, resource, prompt, inbox or schema of it.
+/// One tool, relation, resource, prompt, inbox or schema of it.
 struct Part<S> {
     owner: Arc<LoadedPlugin>,
     index: u32,
@@ -110,6 +115,21 @@ impl<S> Part<S> {
         self.owner.handle.send(Request { operation, index: self.index, input, details, handle }).await
     }
 
+    fn send_now(&self, operation: Operation, arguments: &Object) -> Result<Response> {
+        self.owner.handle.send_now(Request::new(operation, self.index, &serde_json::to_vec(arguments)?))
+    }
+
+    /// If the library fails to say, this is a name that no tool has, so the call is refused.
+    fn ask_reaches(&self, operation: Operation, arguments: &Object) -> Vec<String> {
+        if !self.owner.answers_reaches {
+            return Vec::new();
+        }
+        self.send_now(operation, arguments).and_then(|response| response.read()).unwrap_or_else(|error| {
+            tracing::error!(%error, "{} did not say what a call reaches", self.owner.build.source);
+            vec![String::new()]
+        })
+    }
+
     async fn send_and_read<T: DeserializeOwned>(
         &self,
         operation: Operation,
@@ -126,14 +146,39 @@ impl Tool for Part<ToolSpec> {
     }
 
     fn check(&self, arguments: &Object) -> Result<()> {
-        let arguments = serde_json::to_vec(arguments)?;
-        self.owner.handle.send_now(Request::new(Operation::CHECK_TOOL, self.index, &arguments)).map(drop)
+        self.send_now(Operation::CHECK_TOOL, arguments).map(drop)
+    }
+
+    fn reaches(&self, arguments: &Object) -> Vec<String> {
+        self.ask_reaches(Operation::TOOL_REACHES, arguments)
     }
 
     fn call(&self, call: Call) -> BoxFuture<'_, Result<Json>> {
         Box::pin(async move {
             let response = self.send(Operation::CALL_TOOL, call, ()).await?;
             one_line_json(response.output).map_err(|error| malformed(&self.owner.build, error))
+        })
+    }
+}
+
+impl Relation for Part<RelationSpec> {
+    fn spec(&self) -> RelationSpec {
+        self.spec.clone()
+    }
+
+    fn check(&self, arguments: &Object) -> Result<()> {
+        self.send_now(Operation::CHECK_RELATION, arguments).map(drop)
+    }
+
+    fn reaches(&self, arguments: &Object) -> Vec<String> {
+        self.ask_reaches(Operation::RELATION_REACHES, arguments)
+    }
+
+    fn load(&self, call: Call, keys: Vec<Json>) -> BoxFuture<'_, Result<Vec<Json>>> {
+        Box::pin(async move {
+            let response = self.send(Operation::LOAD_RELATION, call, keys).await?;
+            let values = one_line_json(response.output).and_then(|list| Ok(serde_json::from_str(list.get())?));
+            values.map_err(|error| malformed(&self.owner.build, error))
         })
     }
 }

@@ -12,16 +12,29 @@ use crate::server::library::message::{Manifest, SchemaManifest};
 use crate::server::library::{Handle, Operation, Request, Response, ResponseFuture, ready};
 use crate::server::plugin::Start;
 use crate::server::{PluginParts, SchemaParts};
-use crate::{Call, Prompt, Resource, Result, Tool};
+use crate::{Call, Prompt, Relation, Resource, Result, Tool};
 
 pub(super) fn export(plugin: PluginParts) -> Result<Response> {
     // Every field is named, so that a new one cannot be left behind.
-    let PluginParts { tools, resources, prompts, inboxes, schemas, services, instructions, notes, definitions, start } =
-        plugin;
+    let PluginParts {
+        tools,
+        relations,
+        resources,
+        prompts,
+        inboxes,
+        schemas,
+        services,
+        instructions,
+        notes,
+        definitions,
+        start,
+    } = plugin;
     let ((tool_specs, tools), (resource_specs, resources), (prompt_specs, prompts)) =
         (tools.into_iter().unzip(), resources.into_iter().unzip(), prompts.into_iter().unzip());
+    let (relation_specs, relations) = relations.into_iter().unzip();
     let manifest = Manifest {
         tools: tool_specs,
+        relations: relation_specs,
         resources: resource_specs,
         prompts: prompt_specs,
         inboxes: inboxes.iter().map(|inbox| inbox.spec()).collect(),
@@ -30,9 +43,10 @@ pub(super) fn export(plugin: PluginParts) -> Result<Response> {
         instructions,
         notes,
         definitions,
+        reaches: true,
         with_database: start.is_some(),
     };
-    let handlers = Handlers { tools, resources, prompts, inboxes, schemas, start: Mutex::new(start) };
+    let handlers = Handlers { tools, relations, resources, prompts, inboxes, schemas, start: Mutex::new(start) };
     Ok(Response { handle: Some(Handle::new(move |request| handlers.respond(request))), ..Response::json(&manifest)? })
 }
 
@@ -45,6 +59,7 @@ fn describe(schema: Schema) -> SchemaManifest {
 /// What a manifest leaves out, in the same order.
 struct Handlers {
     tools: Vec<Arc<dyn Tool>>,
+    relations: Vec<Arc<dyn Relation>>,
     resources: Vec<Arc<dyn Resource>>,
     prompts: Vec<Arc<dyn Prompt>>,
     inboxes: Vec<Arc<dyn Inbox>>,
@@ -54,15 +69,24 @@ struct Handlers {
 
 impl Handlers {
     fn respond(&self, mut request: Request<'_>) -> Result<ResponseFuture> {
-        if request.operation == Operation::CHECK_TOOL {
-            pick(&self.tools, &request)?.check(&serde_json::from_slice(request.input)?)?;
-            return ready(Vec::new().into());
+        let arguments = || serde_json::from_slice(request.input);
+        let (tool, relation) = (|| pick(&self.tools, &request), || pick(&self.relations, &request));
+        match request.operation {
+            Operation::CHECK_TOOL => return ready(Response::json(&tool()?.check(&arguments()?)?)?),
+            Operation::CHECK_RELATION => return ready(Response::json(&relation()?.check(&arguments()?)?)?),
+            Operation::TOOL_REACHES => return ready(Response::json(&tool()?.reaches(&arguments()?))?),
+            Operation::RELATION_REACHES => return ready(Response::json(&relation()?.reaches(&arguments()?))?),
+            _ => {}
         }
         let (call, subject) = receive(&mut request)?;
         Ok(match request.operation {
             Operation::CALL_TOOL => {
                 let tool = pick(&self.tools, &request)?;
                 async move { Ok(Box::<str>::from(tool.call(call).await?).into_string().into_bytes().into()) }.boxed()
+            }
+            Operation::LOAD_RELATION => {
+                let (relation, keys) = (pick(&self.relations, &request)?, from_value(subject)?);
+                async move { Response::json(&relation.load(call, keys).await?) }.boxed()
             }
             Operation::READ_RESOURCE => {
                 let resource = pick(&self.resources, &request)?;

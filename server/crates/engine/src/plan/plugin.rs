@@ -10,7 +10,9 @@ use toolrack_core::db::{Db, Schema};
 use toolrack_core::inbox::Inbox;
 use toolrack_core::server::PluginParts;
 use toolrack_core::server::registry::Factory;
-use toolrack_core::{BoxFuture, Error, Object, Prompt, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec};
+use toolrack_core::{
+    BoxFuture, Error, Object, Prompt, Relation, RelationSpec, Resource, ResourceSpec, Result, Spec, Tool, ToolSpec,
+};
 use toolrack_schema::Definitions;
 
 use crate::catalogue::PluginSource;
@@ -36,6 +38,7 @@ pub(crate) struct PlannedPlugin {
 #[derive(Clone)]
 pub(crate) struct Contents {
     pub(crate) tools: Vec<(ToolSpec, Arc<dyn Tool>)>,
+    pub(crate) relations: Vec<(RelationSpec, Arc<dyn Relation>)>,
     pub(crate) resources: Vec<(ResourceSpec, Arc<dyn Resource>)>,
     pub(crate) prompts: Vec<(Spec, Arc<dyn Prompt>)>,
     pub(crate) inboxes: Vec<Arc<dyn Inbox>>,
@@ -55,6 +58,7 @@ impl PlannedPlugin {
     ) -> Self {
         let PluginParts {
             tools,
+            relations,
             resources,
             prompts,
             inboxes,
@@ -71,6 +75,7 @@ impl PlannedPlugin {
             factory,
             plugin: Contents {
                 tools,
+                relations,
                 resources,
                 prompts,
                 inboxes,
@@ -96,6 +101,7 @@ impl PlannedPlugin {
         let added = guarded(START_TIMEOUT, async { start(db).await }).await?;
         let plugin = &mut self.plugin;
         plugin.tools.extend(added.tools);
+        plugin.relations.extend(added.relations);
         plugin.resources.extend(added.resources);
         plugin.prompts.extend(added.prompts);
         plugin.inboxes.extend(added.inboxes);
