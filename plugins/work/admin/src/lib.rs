@@ -13,7 +13,8 @@ pub use users::{UserDetail, UserService};
 /// Users and their roles.
 #[plugin]
 fn admin() -> Result<Plugin> {
-    Ok(Plugin::new().schema(toolrack_users::schema()).schema(schema()).service(UserService).service(RoleService))
+    let plugin = Plugin::new().schema(toolrack_users::schema()).schema(schema());
+    Ok(plugin.service(UserService).service(RoleService).relations::<UserDetail>())
 }
 
 fn schema() -> Schema {

@@ -1,5 +1,7 @@
 //! Users, each with their roles if those are asked for.
 
+use std::collections::HashMap;
+
 use toolrack_core::prelude::*;
 use toolrack_users::{Label, page};
 
@@ -77,17 +79,30 @@ pub struct UserDetail {
     pub roles: Vec<RoleSummary>,
 }
 
-/// Fills in the roles of users who are in order of id: in one statement however many there are,
-/// and in none unless the caller selected `roles`.
+#[relations]
+impl UserDetail {
+    /// Their roles, by id.
+    #[relation(key = id)]
+    async fn roles(db: Db, ids: Vec<i32>) -> Result<HashMap<i32, Vec<RoleSummary>>> {
+        let sql = format!(
+            "SELECT user_id, role_id, name FROM user_roles JOIN roles ON roles.id = role_id
+             WHERE user_id {} ORDER BY role_id",
+            db.in_list("$1")
+        );
+        let mut by_user = HashMap::<_, Vec<_>>::new();
+        for (user_id, id, name) in db.all::<(i32, i32, String)>(&sql, (ids,)).await? {
+            by_user.entry(user_id).or_default().push(RoleSummary { id, name });
+        }
+        Ok(by_user)
+    }
+}
+
+/// A tool's or a route's reply has no selection, and always has the roles. A query loads the relation instead.
 async fn add_roles(db: &Db, selection: &Selection, users: &mut [UserDetail]) -> Result<()> {
-    let (true, Some(first), Some(last)) = (selection.has("roles"), users.first(), users.last()) else {
-        return Ok(());
-    };
-    let sql = "SELECT user_id, role_id, name FROM user_roles JOIN roles ON roles.id = role_id
-               WHERE user_id BETWEEN $1 AND $2 ORDER BY user_id, role_id";
-    for (user_id, id, name) in db.all::<(i32, i32, String)>(sql, (first.id, last.id)).await? {
-        if let Ok(index) = users.binary_search_by_key(&user_id, |user| user.id) {
-            users[index].roles.push(RoleSummary { id, name });
+    if selection.has("roles") {
+        let mut roles = UserDetail::roles(db.clone(), users.iter().map(|user| user.id).collect()).await?;
+        for user in users {
+            user.roles = roles.remove(&user.id).unwrap_or_default();
         }
     }
     Ok(())

@@ -13,7 +13,8 @@ pub use tasks::{TaskService, TaskStatus, TaskSummary};
 /// Sprints and their tasks.
 #[plugin]
 fn project() -> Result<Plugin> {
-    Ok(Plugin::new().schema(toolrack_users::schema()).schema(schema()).service(SprintService).service(TaskService))
+    let plugin = Plugin::new().schema(toolrack_users::schema()).schema(schema());
+    Ok(plugin.service(SprintService).service(TaskService).relations::<SprintSummary>().relations::<TaskSummary>())
 }
 
 fn schema() -> Schema {

@@ -1,9 +1,11 @@
 //! Sprints, each with its tasks if they are asked for.
 
+use std::collections::HashMap;
+
 use toolrack_core::prelude::*;
 use toolrack_users::{Label, page};
 
-use crate::tasks::{self, TaskSummary};
+use crate::tasks::{self, TaskStatus, TaskSummary};
 
 /// The methods for sprints.
 pub struct SprintService;
@@ -58,18 +60,35 @@ pub struct SprintSummary {
     pub tasks: Vec<TaskSummary>,
 }
 
-/// Fills in the tasks of sprints that are in order of id: in one statement however many there are,
-/// and in none unless the caller selected `tasks`.
-async fn add_tasks(db: &Db, selection: &Selection, sprints: &mut [SprintSummary]) -> Result<()> {
-    let (Some(selection), Some(first), Some(last)) = (selection.within("tasks"), sprints.first(), sprints.last())
-    else {
-        return Ok(());
-    };
-    let filter = "sprint_id BETWEEN $1 AND $2 ORDER BY sprint_id, tasks.id";
-    for task in tasks::load(db, selection, filter, (first.id, last.id)).await? {
-        if let Ok(index) = sprints.binary_search_by_key(&task.sprint_id, |sprint| Some(sprint.id)) {
-            sprints[index].tasks.push(task);
+#[relations]
+impl SprintSummary {
+    /// Its tasks, by id.
+    #[relation(key = id, requires = list_tasks)]
+    async fn tasks(
+        db: Db,
+        selection: Selection,
+        ids: Vec<i32>,
+        /// Only those with this status.
+        status: Option<TaskStatus>,
+    ) -> Result<HashMap<i32, Vec<TaskSummary>>> {
+        let filter = format!("sprint_id {} AND status = coalesce($2, status) ORDER BY tasks.id", db.in_list("$1"));
+        let mut by_sprint = HashMap::<_, Vec<_>>::new();
+        for task in tasks::load(&db, &selection, &filter, (ids, status)).await? {
+            if let Some(sprint_id) = task.sprint_id {
+                by_sprint.entry(sprint_id).or_default().push(task);
+            }
         }
+        Ok(by_sprint)
+    }
+}
+
+/// A tool's or a route's reply has no selection, and always has the tasks. A query loads the relation instead.
+pub(crate) async fn add_tasks(db: &Db, selection: &Selection, sprints: &mut [SprintSummary]) -> Result<()> {
+    let Some(selection) = selection.within("tasks") else { return Ok(()) };
+    let ids = sprints.iter().map(|sprint| sprint.id).collect();
+    let mut tasks = SprintSummary::tasks(db.clone(), selection.clone(), ids, None).await?;
+    for sprint in sprints {
+        sprint.tasks = tasks.remove(&sprint.id).unwrap_or_default();
     }
     Ok(())
 }

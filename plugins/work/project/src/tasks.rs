@@ -1,9 +1,11 @@
 //! Tasks, each with its owner if that is asked for.
 
+use std::collections::HashMap;
+
 use toolrack_core::prelude::*;
 use toolrack_users::{self as users, Label, UserSummary, page};
 
-use crate::sprints;
+use crate::sprints::{self, SprintSummary};
 
 /// The methods for tasks.
 pub struct TaskService;
@@ -122,6 +124,26 @@ pub struct TaskSummary {
     pub sprint_id: Option<i32>,
 }
 
+#[relations]
+impl TaskSummary {
+    /// Who will do it, if anyone.
+    #[relation(key = owner_id)]
+    async fn owner(db: Db, ids: Vec<i32>) -> Result<HashMap<i32, UserSummary>> {
+        let sql = format!("SELECT id, name FROM users WHERE id {}", db.in_list("$1"));
+        let owners: Vec<UserSummary> = db.all(&sql, (ids,)).await?;
+        Ok(owners.into_iter().map(|owner| (owner.id, owner)).collect())
+    }
+
+    /// The sprint that it belongs to, if any.
+    #[relation(key = sprint_id)]
+    async fn sprint(db: Db, selection: Selection, ids: Vec<i32>) -> Result<HashMap<i32, SprintSummary>> {
+        let sql = format!("SELECT id, name FROM sprints WHERE id {}", db.in_list("$1"));
+        let mut found: Vec<SprintSummary> = db.all(&sql, (ids,)).await?;
+        sprints::add_tasks(&db, &selection, &mut found).await?;
+        Ok(found.into_iter().map(|sprint| (sprint.id, sprint)).collect())
+    }
+}
+
 /// How far a task has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -135,7 +157,7 @@ pub enum TaskStatus {
 pub(crate) async fn load(
     db: &Db,
     selection: &Selection,
-    filter: &'static str,
+    filter: &str,
     parameters: impl Serialize,
 ) -> Result<Vec<TaskSummary>> {
     let select = if selection.has("owner") || selection.has("owner_name") {

@@ -41,17 +41,23 @@ impl From<Refusal> for Answer {
     }
 }
 
+/// How many names an error lists.
+const LISTED_NAMES: usize = 50;
+
 /// Why a call did nothing.
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     pub(crate) kind: ErrorType,
     pub(crate) message: String,
     pub(crate) retry_after: Option<Duration>,
+    /// The nearest class of error, for a status of HTTP.
+    pub(crate) class: ErrorKind,
 }
 
 impl Refusal {
     pub(crate) fn new(kind: ErrorType, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        let class = if kind == ErrorType::Internal { ErrorKind::Internal } else { ErrorKind::Invalid };
+        Self { kind, message: message.into(), retry_after: None, class }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -74,7 +80,7 @@ impl Refusal {
         }
         message += &match known.is_empty() {
             true => format!(" It has no {what}s."),
-            false => format!(" Its {what}s are: {}.", known.join(", ")),
+            false => format!(" Its {what}s are: {}.", some_of(&known, ", ")),
         };
         Self::new(kind, message)
     }
@@ -119,6 +125,14 @@ impl ErrorType {
             Self::Execution => "execution_error",
             Self::Internal => "internal_error",
         }
+    }
+}
+
+/// The first of a list of names, which may be thousands long.
+pub(crate) fn some_of(names: &[&str], separator: &str) -> String {
+    match names.split_at_checked(LISTED_NAMES) {
+        Some((listed, more @ [_, ..])) => format!("{} and {} more", listed.join(separator), more.len()),
+        _ => names.join(separator),
     }
 }
 

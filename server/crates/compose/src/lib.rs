@@ -3,6 +3,8 @@
 //! Apps that expose `compose` share four tools: three that describe them, and `compose_query`. A
 //! surface lists them with [`definitions`] and runs them with [`call`]. Everything is made from the
 //! caller's [`View`], and every method goes through the engine's pipeline.
+//!
+//! Apps that expose `graphql` take the same queries from ordinary clients, through [`graphql::execute`].
 
 #![warn(missing_docs)]
 
@@ -10,27 +12,30 @@ mod answer;
 mod apps;
 mod discovery;
 mod graph;
+pub mod graphql;
 mod limits;
 mod query;
 mod tools;
 
-use toolrack_config::{Expose, Problems};
+use toolrack_config::Problems;
 use toolrack_core::Object;
 use toolrack_engine::{Instance, Request, View};
 
 pub use answer::Answer;
 use answer::{ErrorType, Refusal};
-use apps::{Apps, composed};
-use graph::Graph;
+use apps::{Apps, exposing};
+use discovery::Start;
+use graph::{Dialect, Graph};
+use query::Query;
 pub use tools::Definition;
 use tools::{Arguments, Tool};
 
 /// The four tools, or none if the view has no app that exposes compose.
 pub fn definitions(view: &View) -> Vec<Definition> {
-    if composed(view).next().is_none() {
+    if exposing(view, Dialect::Compose).next().is_none() {
         return Vec::new();
     }
-    let can_write = composed(view).flat_map(|app| &app.tools).any(|tool| tool.spec.kind.writes());
+    let can_write = exposing(view, Dialect::Compose).flat_map(|app| &app.tools).any(|tool| tool.spec.kind.writes());
     Tool::ALL.iter().map(|tool| tool.definition(can_write)).collect()
 }
 
@@ -58,32 +63,52 @@ async fn dispatch(request: &Request, apps: &Apps, name: &str, arguments: Object)
     let app = || {
         let name = arguments.text("app_name")?;
         let waiting = request.instance.unavailable(name);
-        waiting.map_or_else(|| apps.find(name), |error| Err(Refusal::new(ErrorType::Execution, error.message())))
+        waiting.map_or_else(
+            || apps.find(Dialect::Compose, name),
+            |error| Err(Refusal::new(ErrorType::Execution, error.message())),
+        )
     };
     match tool {
         Tool::ListApps => Ok(discovery::list_apps(apps)),
-        Tool::DescribeSchema => discovery::describe_schema(app()?),
-        Tool::DescribeMethod => {
-            discovery::describe_method(app()?, arguments.text("service_name")?, arguments.text("method_name")?)
+        Tool::DescribeSchema => {
+            discovery::describe_schema(app()?, arguments.optional_text("search")?, arguments.optional_text("after")?)
         }
-        Tool::Query => query::query(request, app()?, arguments.text("query")?, &variables).await,
+        Tool::DescribeMethod => {
+            let start =
+                Start { type_name: arguments.optional_text("type_name")?, after: arguments.optional_text("after")? };
+            discovery::describe_method(app()?, arguments.text("service_name")?, arguments.text("method_name")?, start)
+        }
+        Tool::Query => {
+            let (app, text) = (app()?, arguments.text("query")?);
+            let query = Query { text, operation_name: None, variables: &variables };
+            Ok(query::prepare(request, app, query)?.run().await?.into_answer())
+        }
     }
 }
 
 /// The whole SDL of an app, if the view has a method of it that compose can call.
 pub fn sdl(view: &View, app: &str) -> Option<String> {
     let apps = Apps::of(view);
-    let graph = apps.find(app).ok()?.graph().ok()?;
+    let graph = apps.find(Dialect::Compose, app).ok()?.graph().ok()?;
     (!graph.services.is_empty()).then(|| graph.sdl())
 }
 
-/// What keeps the apps that expose compose from being served: two types with one name, or a name
-/// that GraphQL cannot spell. Finding out takes each app's whole schema, which is built here and dropped.
+/// What keeps the apps that expose compose or GraphQL from being served: two types with one name, or a
+/// name that GraphQL cannot spell. Finding out takes an app's whole schema, which is built here and
+/// dropped. So a server that starts skips large apps, and leaves them to `toolrack check`.
 pub fn check(instance: &Instance) -> Problems {
+    const LARGE_APP: usize = 300;
     let mut problems = Problems::default();
-    for app in instance.apps().iter().filter(|app| app.exposes(Expose::Compose)) {
-        for problem in Graph::problems(app) {
-            problems.push(format!("apps.{}.expose", app.name), format!("compose cannot serve this app: {problem}"));
+    for app in
+        instance.apps().iter().filter(|app| instance.is_inspected || app.tools.len() + app.relations.len() <= LARGE_APP)
+    {
+        // The two have nearly all their problems in common, so those of the first are enough.
+        let dialects =
+            [Dialect::Compose, Dialect::Graphql].into_iter().filter(|dialect| app.exposes(dialect.surface()));
+        let mut findings = dialects.map(|dialect| (dialect.surface().as_str(), Graph::problems(dialect, app)));
+        let (surface, found) = findings.find(|(_, found)| !found.is_empty()).unwrap_or_default();
+        for problem in found {
+            problems.push(format!("apps.{}.expose", app.name), format!("{surface} cannot serve this app: {problem}"));
         }
     }
     problems

@@ -20,6 +20,7 @@ pub(crate) enum Part {
     Selections,
     Aliases,
     Variables,
+    Relations,
 }
 
 impl Part {
@@ -29,6 +30,7 @@ impl Part {
             Self::Selections => (100, "selections once its fragments are expanded"),
             Self::Aliases => (10, "aliases"),
             Self::Variables => (10, "variables"),
+            Self::Relations => (3, "relations once its fragments are expanded"),
         }
     }
 }

@@ -82,16 +82,22 @@ impl Tool {
         }
     }
 
-    /// The name and description of each argument. All but `variables` are required text.
+    /// The name and description of each argument. All but `variables` are text.
     fn arguments(self) -> &'static [(&'static str, &'static str)] {
         const APP: (&str, &str) = ("app_name", "An app from list_apps.");
         match self {
             Self::ListApps => &[],
-            Self::DescribeSchema => &[APP],
+            Self::DescribeSchema => &[
+                APP,
+                ("search", "A service's name, or words to find in the names and descriptions of methods."),
+                ("after", "To see more of a large app: `next` from the last answer, or a service's name."),
+            ],
             Self::DescribeMethod => &[
                 APP,
                 ("service_name", "A service from describe_compose_schema."),
                 ("method_name", "One of its methods."),
+                ("type_name", "To see more of a large schema: the type that the SDL should start from."),
+                ("after", "To see more of a large type: the last of its fields that was shown."),
             ],
             Self::Query => &[APP, ("query", "The GraphQL query."), (VARIABLES, "The value of each variable, by name.")],
         }
@@ -105,7 +111,7 @@ impl Tool {
                 VARIABLES => json!({ "type": "object", "properties": {}, "description": description }),
                 _ => json!({ "type": "string", "description": description }),
             };
-            required.extend((name != VARIABLES).then_some(name));
+            required.extend((!OPTIONAL.contains(&name)).then_some(name));
         }
         if !required.is_empty() {
             schema["required"] = required.into();
@@ -133,6 +139,7 @@ impl Tool {
 }
 
 const VARIABLES: &str = "variables";
+const OPTIONAL: [&str; 4] = [VARIABLES, "search", "type_name", "after"];
 
 /// The arguments of one call, with no unknown name among them.
 pub(crate) struct Arguments(Object);
@@ -149,6 +156,15 @@ impl Arguments {
     pub(crate) fn text(&self, name: &str) -> Result<&str, Refusal> {
         let text = self.0.get(name).and_then(Value::as_str);
         text.ok_or_else(|| Refusal::invalid(format!("The argument `{name}` is required, and must be a string.")))
+    }
+
+    /// Models fill an argument that they mean to leave out with null, or with no text.
+    pub(crate) fn optional_text(&self, name: &str) -> Result<Option<&str>, Refusal> {
+        match self.0.get(name) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::String(text)) => Ok(Some(text.trim()).filter(|text| !text.is_empty())),
+            Some(_) => Err(Refusal::invalid(format!("The argument `{name}` must be a string."))),
+        }
     }
 
     /// Takes `variables`, which models also send as null, or as a string of JSON.

@@ -87,6 +87,8 @@ pub enum Expose {
     Compose,
     /// Each method is a REST route.
     Rest,
+    /// Each method is a field at `/graphql/{app}`.
+    Graphql,
 }
 
 impl Expose {
@@ -96,6 +98,7 @@ impl Expose {
             Self::Tools => "tools",
             Self::Compose => "compose",
             Self::Rest => "rest",
+            Self::Graphql => "graphql",
         }
     }
 }

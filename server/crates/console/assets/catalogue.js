@@ -16,7 +16,7 @@
  * @typedef {object} App
  * @property {string} name
  * @property {string} description
- * @property {("tools" | "compose" | "rest")[]} expose
+ * @property {("tools" | "compose" | "rest" | "graphql")[]} expose
  * @property {Record<string, string>} services
  * @property {Tool[]} tools
  * @property {Resource[]} resources

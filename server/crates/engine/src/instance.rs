@@ -34,6 +34,8 @@ pub(crate) struct Shared {
 pub struct Instance {
     /// The config that it was made from.
     pub config: Config,
+    /// Whether it is only being inspected, as by `toolrack check`, so that a check may take its time.
+    pub is_inspected: bool,
     /// The plugins as they were built, from which a narrower instance can be made without a database.
     pub(crate) plan: Plan,
     pub(crate) shared: Arc<Shared>,
@@ -78,6 +80,7 @@ impl Instance {
                 Arc::new(Caller::with_scopes(CallerId::Anonymous, &anonymous.scopes, Default::default()))
             }),
             keys: keys.collect(),
+            is_inspected: false,
             views: Views::default(),
             config,
             plan,

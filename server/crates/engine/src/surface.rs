@@ -9,6 +9,8 @@ pub enum Surface {
     Compose,
     /// On a REST route, the HTTP inbox included.
     Rest,
+    /// As a field of an operation at `/graphql`.
+    Graphql,
     /// From a form of the console.
     Console,
     /// From the command line. It stays last, for `COUNT`.
@@ -24,6 +26,7 @@ impl Surface {
             Self::Mcp => "mcp",
             Self::Compose => "compose",
             Self::Rest => "rest",
+            Self::Graphql => "graphql",
             Self::Console => "console",
             Self::Cli => "cli",
         }

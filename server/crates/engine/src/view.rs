@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 
 use crate::caller::Grant;
-use crate::{App, Caller, PromptEntry, ResourceEntry, ToolEntry};
+use crate::{App, Caller, PromptEntry, RelationEntry, ResourceEntry, ToolEntry};
 
 /// Tokens can carry any mix of scopes, so both the number of views and their memory have a cap.
 const MOST_VIEWS: usize = 256;
@@ -101,6 +101,8 @@ pub struct AppView {
     pub app: Arc<App>,
     /// Its tools, on whichever surfaces the app exposes.
     pub tools: Vec<Arc<ToolEntry>>,
+    /// Its relations.
+    pub relations: Vec<Arc<RelationEntry>>,
     /// Its resources, less those that an earlier app lists.
     pub resources: Vec<Arc<ResourceEntry>>,
     /// Its prompts.
@@ -115,6 +117,12 @@ impl View {
             .map(|app| AppView {
                 app: app.clone(),
                 tools: app.tools.iter().filter(|tool| caller.has_all(&tool.scopes)).cloned().collect(),
+                relations: app
+                    .relations
+                    .iter()
+                    .filter(|entry| caller.has_all(&entry.callable.scopes))
+                    .cloned()
+                    .collect(),
                 resources: app.resources.iter().filter(|resource| uris.insert(&resource.spec.uri)).cloned().collect(),
                 prompts: app.prompts.clone(),
             })
@@ -122,7 +130,8 @@ impl View {
         let paragraphs: IndexSet<&str> = apps.iter().flat_map(AppView::instructions).collect();
         let instructions = Vec::from_iter(paragraphs).join("\n");
         let size = ViewSize { bytes: Arc::default(), has_grown: views.has_grown.clone() };
-        let entries = apps.iter().map(|app| app.tools.len() + app.resources.len() + app.prompts.len());
+        let entries =
+            apps.iter().map(|app| app.tools.len() + app.relations.len() + app.resources.len() + app.prompts.len());
         size.add(instructions.len() + entries.sum::<usize>() * size_of::<usize>());
         Self { apps, instructions, size, cache: TypeMap::default(), common: views.common.clone() }
     }

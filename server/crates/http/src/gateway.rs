@@ -28,7 +28,7 @@ use crate::hosts::AllowedHosts;
 use crate::problem::{Problem, expect_get};
 use crate::rest::Rest;
 use crate::route::{Group, ProtectedRoute, PublicRoute, Route};
-use crate::{Error, body, console, health, in_flight, inbox, rest};
+use crate::{Error, body, console, graphql, health, in_flight, inbox, rest};
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 /// Parsing and checking a body of this size may take a millisecond.
@@ -70,7 +70,7 @@ impl Gateway {
         })))
     }
 
-    /// MCP, REST, OpenAPI, the inbox and the audit trail, to merge into an application or nest in it.
+    /// MCP, REST, GraphQL, OpenAPI, the inbox and the audit trail, to merge into an application or nest in it.
     pub fn router<S: Clone + Send + Sync + 'static>(&self) -> Router<S> {
         self.router_of(Group::Caller)
     }
@@ -161,8 +161,9 @@ impl Inner {
             })?;
             request.instance = latest.clone();
         }
-        // MCP posts its reads too, and says for itself which calls wrote.
-        let may_write = !head.method.is_safe() && !matches!(route, ProtectedRoute::Mcp { .. });
+        // MCP and GraphQL post their reads too, and say for themselves which calls wrote.
+        let may_write =
+            !head.method.is_safe() && !matches!(route, ProtectedRoute::Mcp { .. } | ProtectedRoute::Graphql { .. });
         let mut serving = pin!(self.serve_protected(route, request, &resource, head, body));
         let reply = poll_fn(|context| run_blocking_if(is_large, || serving.as_mut().poll(context))).await;
         let response = reply.map_err(|problem| resource.challenge_for_scopes(problem, &caller))?;
@@ -210,6 +211,9 @@ impl Inner {
             }
             ProtectedRoute::Rest { path } => {
                 self.rest.call(&request, method, path, uri.query().unwrap_or_default(), &body).await
+            }
+            ProtectedRoute::Graphql { app } => {
+                Box::pin(graphql::serve(request, method, app, uri.query().unwrap_or_default(), &body)).await
             }
             ProtectedRoute::Inbox(route) => Box::pin(inbox::serve(&request, method, route, uri, &body)).await,
             ProtectedRoute::Console { action } => Box::pin(console::serve(request, method, action, &body)).await,

@@ -1,4 +1,4 @@
-//! The HTTP face of toolrack: auth, MCP, REST, the inbox and the console.
+//! The HTTP face of toolrack: auth, MCP, REST, GraphQL, the inbox and the console.
 //!
 //! A [`Gateway`] answers requests for a running rack. A [`Listener`] serves one on a socket of its
 //! own; [`Gateway::router`] puts it inside an existing axum application instead.
@@ -10,6 +10,7 @@ mod body;
 mod console;
 mod error;
 mod gateway;
+mod graphql;
 mod health;
 mod hosts;
 mod in_flight;

@@ -80,7 +80,12 @@ impl Problem {
             "detail": self.detail,
             "request_id": id.to_string(),
         });
-        let mut response = reply(self.status, PROBLEM_JSON, body.to_string());
+        self.with_body(PROBLEM_JSON, body.to_string())
+    }
+
+    /// Its status and headers, for a surface that has its own form of error.
+    pub(crate) fn with_body(self, media_type: &'static str, body: String) -> Response {
+        let mut response = reply(self.status, media_type, body);
         response.headers_mut().extend(self.headers);
         response
     }

@@ -24,6 +24,7 @@ const TABLE: &[(Group, &[&str], Constructor)] = &[
         app.is_none_or(toolrack_config::is_name).then_some(Protected(ProtectedRoute::Mcp { app }))
     }),
     (Caller, &["/api/{*path}"], |path| Some(Protected(ProtectedRoute::Rest { path: path? }))),
+    (Caller, &["/graphql/{app}", "/graphql/{app}/"], |app| Some(Protected(ProtectedRoute::Graphql { app: app? }))),
     (Caller, &["/openapi.json"], |_| Some(Protected(ProtectedRoute::OpenApi))),
     (Caller, &["/approvals", "/approvals/"], |_| inbox(Inbox::List)),
     (Caller, &["/approvals/{id}"], |id| inbox(Inbox::Show { id: id? })),
@@ -79,6 +80,7 @@ pub(crate) enum PublicRoute<'a> {
 pub(crate) enum ProtectedRoute<'a> {
     Mcp { app: Option<&'a str> },
     Rest { path: &'a str },
+    Graphql { app: &'a str },
     OpenApi,
     Inbox(Inbox<'a>),
     Metrics,

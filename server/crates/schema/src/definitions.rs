@@ -18,7 +18,7 @@ pub struct Definitions(pub(crate) Arc<HashMap<String, Definition>>);
 
 /// It stays text until something asks about it.
 pub(crate) struct Definition {
-    text: Json,
+    pub(crate) text: Json,
     node: OnceLock<Box<Node>>,
     pub(crate) validator: OnceLock<Result<Validator, String>>,
 }

@@ -26,6 +26,7 @@ mod mismatch;
 mod node;
 pub mod numbers;
 mod references;
+mod requires;
 mod schema;
 mod strict;
 mod subschema;

@@ -66,6 +66,11 @@ impl<'a> Variant<'a> {
         names.into_iter().map(field).collect()
     }
 
+    /// Whether it lists any field.
+    pub fn has_fields(&self) -> bool {
+        self.nodes.iter().any(|node| !node.properties.is_empty())
+    }
+
     /// What the value of a field may be, whether or not it is listed.
     pub fn field(&self, name: &str) -> Subschema<'a> {
         match self.lists(name) {

@@ -22,7 +22,7 @@ impl<'a> TypeKind<'a> {
         match (types, constants, &variants[..]) {
             (Types::STRING, Some(words), _) if words.len() > 1 || schema.named_type().is_some() => Self::Enum(words),
             // Fields that come from a flattened map or enum are not known by name, so none may be dropped.
-            (Types::OBJECT, _, [object]) if !object.fields().is_empty() && !object.has_unlisted_fields() => {
+            (Types::OBJECT, _, [object]) if object.has_fields() && !object.has_unlisted_fields() => {
                 Self::Object(object.clone())
             }
             (Types::ARRAY, _, [list]) if list.tuple_length() == 0 => Self::List(list.items()),

@@ -1,66 +1,106 @@
-//! Turns the tools' JSON Schemas into GraphQL definitions, and notices what cannot be turned.
+//! Turns JSON Schemas into GraphQL definitions, and notices what cannot be turned.
+//!
+//! Types may refer to one another in chains of any length, so an object is named when it is met and
+//! defined later, from a queue. One that several schemas share is defined once.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::ptr;
+use std::rc::Rc;
 
 use apollo_compiler::ast::{
-    self, Definition, EnumTypeDefinition, EnumValueDefinition, FieldDefinition, InputObjectTypeDefinition,
+    Definition, EnumTypeDefinition, EnumValueDefinition, FieldDefinition, InputObjectTypeDefinition,
     InputValueDefinition, ObjectTypeDefinition, ScalarTypeDefinition, Type,
 };
 use apollo_compiler::{Name, Node};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 use toolrack_schema::{Constant, Field, Schema, Subschema, Types as JsonTypes, Variant};
 
 use super::kind::TypeKind;
+use super::literal::{literal, spell, spell_value};
 use super::scalar::Scalar;
 
 /// More lists inside one another than this can only be a list type that contains itself.
 const DEEPEST_LIST: usize = 8;
+const SCALAR_OUTLINE: &str = "scalar";
 
 /// The named types of one app. Add every output before any input, since it is an input that gives
 /// way when one Rust type is both.
 #[derive(Default)]
-pub(super) struct Types {
+pub(super) struct Types<'a> {
+    /// The tools that the caller can call.
+    tools: HashSet<&'a str>,
     entries: IndexMap<Name, Entry>,
-    pub(super) problems: Vec<String>,
+    problems: IndexSet<String>,
+    objects: HashMap<(Side, Variant<'a>), Name>,
+    enums: HashMap<(Side, Vec<*const Constant>), Name>,
+    undefined: VecDeque<(Name, Option<Node<str>>, Variant<'a>)>,
+    new_objects: VecDeque<Name>,
+    related_inputs: RelatedInputs,
+    /// What is being converted, and whose it is.
+    side: Side,
+    owner: Rc<str>,
 }
+
+type RelatedInputs = HashSet<(Name, Name)>;
 
 struct Entry {
     side: Side,
     /// Who brought it, for the message about a clash.
-    owner: String,
+    owner: Rc<str>,
     /// What must be equal for two types of one name to be the same type. Descriptions need not be.
     outline: String,
     definition: Option<Definition>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 enum Side {
     Input,
+    #[default]
     Output,
 }
 
-impl Types {
+impl<'a> Types<'a> {
+    pub(super) fn new(tools: HashSet<&'a str>) -> Self {
+        Self { tools, ..Self::default() }
+    }
+
     /// Keeps a name for a type that the caller defines, or that GraphQL does.
     pub(super) fn reserve(&mut self, name: &Name, owner: &str) {
         self.insert(name, Entry { side: Side::Output, owner: owner.into(), outline: owner.into(), definition: None });
     }
 
-    /// The type of a method's value.
-    pub(super) fn output(&mut self, owner: &str, method: &str, schema: &Schema) -> Type {
-        let mut walk = Walk { types: self, side: Side::Output, owner, seen: Vec::new() };
-        walk.type_of(&schema.root(), &format!("{}Output", pascal_case(method)), 0)
+    /// The type of a method's or relation's value. If it has no name of its own, it is called `fallback`.
+    pub(super) fn output(&mut self, owner: &str, fallback: &str, schema: &'a Schema) -> Type {
+        (self.side, self.owner) = (Side::Output, owner.into());
+        let ty = self.type_of(&schema.root(), fallback, 0);
+        self.define_objects();
+        ty
     }
 
-    /// A method's arguments.
-    pub(super) fn arguments(&mut self, owner: &str, method: &str, schema: &Schema) -> Vec<Node<InputValueDefinition>> {
-        let mut walk = Walk { types: self, side: Side::Input, owner, seen: Vec::new() };
-        walk.inputs(schema.root().fields(), &pascal_case(method))
+    /// The arguments of a method or relation. A type with no name of its own gets one that starts with `prefix`.
+    pub(super) fn arguments(
+        &mut self,
+        owner: &str,
+        prefix: &str,
+        schema: &'a Schema,
+    ) -> Vec<Node<InputValueDefinition>> {
+        (self.side, self.owner) = (Side::Input, owner.into());
+        let arguments = self.inputs(schema.root().fields(), prefix);
+        self.define_objects();
+        arguments
+    }
+
+    /// An output type that has been defined, and not yet been asked for here.
+    pub(super) fn next_new_object(&mut self) -> Option<Name> {
+        self.new_objects.pop_front()
     }
 
     /// `text` as a GraphQL name. If it cannot be one, that is a problem of `owner`.
     pub(super) fn name(&mut self, owner: &str, what: &str, text: &str) -> Option<Name> {
         let name = spell(text);
         if name.is_none() {
-            self.problem(format!(
+            self.problems.insert(format!(
                 "GraphQL cannot spell the {what} `{text}` of {owner}; rename it with ASCII letters, digits and `_`, \
                  not starting with a digit or `__`"
             ));
@@ -68,39 +108,28 @@ impl Types {
         name
     }
 
-    pub(super) fn into_definitions(self) -> impl Iterator<Item = Definition> {
-        self.entries.into_values().filter_map(|entry| entry.definition)
+    /// The definitions, and the fields of input types that require a tool. Or else the problems.
+    pub(super) fn finish(self) -> Result<(Vec<Definition>, RelatedInputs), Vec<String>> {
+        if !self.problems.is_empty() {
+            return Err(self.problems.into_iter().collect());
+        }
+        Ok((self.entries.into_values().filter_map(|entry| entry.definition).collect(), self.related_inputs))
     }
 
     fn insert(&mut self, name: &Name, entry: Entry) {
         match self.entries.get(name) {
             None => drop(self.entries.insert(name.clone(), entry)),
             Some(known) if known.outline == entry.outline => {}
-            Some(known) => self.problem(format!(
-                "two different types are named `{name}`, one from {} and one from {}; \
-                 rename one, as with #[schemars(rename = \"…\")]",
-                known.owner, entry.owner
-            )),
+            Some(known) => {
+                self.problems.insert(format!(
+                    "two different types are named `{name}`, one from {} and one from {}; \
+                     rename one, as with #[schemars(rename = \"…\")]",
+                    known.owner, entry.owner
+                ));
+            }
         }
     }
 
-    fn problem(&mut self, problem: String) {
-        if !self.problems.contains(&problem) {
-            self.problems.push(problem);
-        }
-    }
-}
-
-/// One pass over the input or the output of one method.
-struct Walk<'a> {
-    types: &'a mut Types,
-    side: Side,
-    owner: &'a str,
-    /// The objects met so far, so that a recursive type ends.
-    seen: Vec<(Variant<'a>, Name)>,
-}
-
-impl<'a> Walk<'a> {
     /// The type of `schema`. An object or enum with no name of its own is called `fallback`.
     fn type_of(&mut self, schema: &Subschema<'a>, fallback: &str, lists: usize) -> Type {
         let nullable = match TypeKind::of(schema) {
@@ -115,8 +144,9 @@ impl<'a> Walk<'a> {
 
     fn scalar(&mut self, scalar: Scalar) -> Name {
         let (name, description) = scalar.definition();
-        if let Some(description) = description {
-            self.define(&name, "scalar".into(), scalar_definition(&name, description));
+        let is_new = |_: &_| self.entries.get(&name).is_none_or(|known| known.outline != SCALAR_OUTLINE);
+        if let Some(description) = description.filter(is_new) {
+            self.define(&name, SCALAR_OUTLINE.into(), scalar_definition(&name, description));
         }
         name
     }
@@ -124,6 +154,10 @@ impl<'a> Walk<'a> {
     /// An enum or, if GraphQL cannot spell a value, a scalar that lists them. Either way a value is
     /// written just as on every other surface.
     fn enumeration(&mut self, schema: &Subschema<'a>, words: &[&Constant], fallback: &str) -> Name {
+        let identity = (self.side, words.iter().map(|word| ptr::from_ref(*word)).collect());
+        if let Some(name) = self.enums.get(&identity) {
+            return name.clone();
+        }
         let outline = words.iter().map(|word| word.value.clone()).collect::<Value>().to_string();
         let name = self.type_name(schema, fallback, &outline);
         let description = type_description(schema);
@@ -143,50 +177,63 @@ impl<'a> Walk<'a> {
             }
         };
         self.define(&name, outline, definition);
+        self.enums.insert(identity, name.clone());
         name
     }
 
     fn object(&mut self, schema: &Subschema<'a>, object: Variant<'a>, fallback: &str) -> Name {
-        if let Some((_, name)) = self.seen.iter().find(|(seen, _)| *seen == object) {
+        let identity = (self.side, object);
+        if let Some(name) = self.objects.get(&identity) {
             return name.clone();
         }
         let name = self.type_name(schema, fallback, "input");
-        let (description, fields) = (type_description(schema), object.fields());
-        self.seen.push((object, name.clone()));
-        match self.side {
-            Side::Output => {
-                let fields = self.outputs(fields, &name);
-                let outline = fields.iter().map(|field| format!("{}: {} ", field.name, field.ty)).collect();
-                self.define(&name, outline, object_definition(&name, description, fields));
-            }
-            Side::Input => {
-                let fields = self.inputs(fields, &name);
-                let outline = fields.iter().map(|field| {
-                    let default = field.default_value.as_ref().map(ToString::to_string).unwrap_or_default();
-                    format!("{}: {} = {default} ", field.name, field.ty)
-                });
-                let outline = outline.collect();
-                let definition =
-                    InputObjectTypeDefinition { description, name: name.clone(), directives: <_>::default(), fields };
-                self.define(&name, outline, Definition::InputObjectTypeDefinition(definition.into()));
-            }
-        }
+        self.undefined.push_back((name.clone(), type_description(schema), identity.1.clone()));
+        self.objects.insert(identity, name.clone());
         name
     }
 
-    fn outputs(&mut self, fields: Vec<Field<'a>>, parent: &str) -> Vec<Node<FieldDefinition>> {
-        let field = |Field { name: key, schema, is_required }: Field<'a>| {
-            let name = self.types.name(self.owner, "field", key)?;
-            let ty = self.type_of(&schema, &format!("{parent}{}", pascal_case(key)), 0);
-            let ty = if is_required { ty } else { ty.nullable() };
-            Some(field_definition(name, schema.description().and_then(text), ty).into())
-        };
-        fields.into_iter().filter_map(field).collect()
+    fn define_objects(&mut self) {
+        while let Some((name, description, object)) = self.undefined.pop_front() {
+            match self.side {
+                Side::Output => self.define_output(name, description, object.fields()),
+                Side::Input => self.define_input(name, description, object.fields()),
+            }
+        }
     }
 
-    fn inputs(&mut self, fields: Vec<Field<'a>>, parent: &str) -> Vec<Node<InputValueDefinition>> {
+    fn define_output(&mut self, parent: Name, description: Option<Node<str>>, fields: Vec<Field<'a>>) {
+        let owner = self.owner.clone();
+        let field = |Field { name: key, schema, is_required }: Field<'a>| {
+            let name = self.name(&owner, "field", key)?;
+            let ty = self.type_of(&schema, &format!("{parent}{}", pascal_case(key)), 0);
+            let ty = if is_required { ty } else { ty.nullable() };
+            Some(Node::new(field_definition(name, schema.description().and_then(text), ty)))
+        };
+        let fields: Vec<_> = fields.into_iter().filter_map(field).collect();
+        let outline = fields.iter().map(|field| format!("{}: {} ", field.name, field.ty)).collect();
+        self.define(&parent, outline, object_definition(&parent, description, fields));
+        self.new_objects.push_back(parent);
+    }
+
+    fn define_input(&mut self, name: Name, description: Option<Node<str>>, fields: Vec<Field<'a>>) {
+        let related = fields.iter().filter(|field| field.schema.required_tools().next().is_some());
+        self.related_inputs.extend(related.filter_map(|field| Some((name.clone(), spell(field.name)?))));
+        let fields = self.inputs(fields, &name);
+        let outline = fields.iter().map(|field| {
+            let default = field.default_value.as_ref().map(ToString::to_string).unwrap_or_default();
+            format!("{}: {} = {default} ", field.name, field.ty)
+        });
+        let outline = outline.collect();
+        let definition =
+            InputObjectTypeDefinition { description, name: name.clone(), directives: <_>::default(), fields };
+        self.define(&name, outline, Definition::InputObjectTypeDefinition(definition.into()));
+    }
+
+    fn inputs(&mut self, mut fields: Vec<Field<'a>>, parent: &str) -> Vec<Node<InputValueDefinition>> {
+        fields.retain(|field| field.schema.required_tools().all(|tool| self.tools.contains(tool)));
+        let owner = self.owner.clone();
         let input = |Field { name: key, schema, is_required }: Field<'a>| {
-            let name = self.types.name(self.owner, "argument", key)?;
+            let name = self.name(&owner, "argument", key)?;
             let ty = self.type_of(&schema, &format!("{parent}{}", pascal_case(key)), 0);
             let default_value = schema.default().and_then(|default| literal(default, Some(&schema)));
             let ty = if is_required || default_value.is_some() { ty } else { ty.nullable() };
@@ -201,24 +248,19 @@ impl<'a> Walk<'a> {
 
     /// The type's own name if it can be spelled, with `Input` added if a different output has it.
     fn type_name(&mut self, schema: &Subschema<'a>, fallback: &str, outline: &str) -> Name {
-        let mut name = schema
-            .named_type()
-            .map(|(name, _)| name)
-            .filter(|name| spell(name).is_some())
-            .unwrap_or(fallback)
-            .to_owned();
+        let own = schema.named_type().map(|(name, _)| name).filter(|name| spell(name).is_some());
+        let mut name = own.unwrap_or(fallback).to_owned();
         let is_taken = |name: &str| {
-            self.types.entries.get(name).is_some_and(|known| known.side == Side::Output && known.outline != outline)
+            self.entries.get(name).is_some_and(|known| known.side == Side::Output && known.outline != outline)
         };
         while self.side == Side::Input && is_taken(&name) {
             name.push_str("Input");
         }
-        self.types.name(self.owner, "type", &name).unwrap_or(super::scalar::JSON)
+        self.name(&self.owner.clone(), "type", &name).unwrap_or(super::scalar::JSON)
     }
 
     fn define(&mut self, name: &Name, outline: String, definition: Definition) {
-        let entry = Entry { side: self.side, owner: self.owner.into(), outline, definition: Some(definition) };
-        self.types.insert(name, entry);
+        self.insert(name, Entry { side: self.side, owner: self.owner.clone(), outline, definition: Some(definition) });
     }
 }
 
@@ -252,44 +294,7 @@ fn type_description(schema: &Subschema<'_>) -> Option<Node<str>> {
     text(schema.named_type().map_or(schema.description(), |(_, definition)| definition.description())?)
 }
 
-/// A default as GraphQL writes it, unless it has a key that GraphQL cannot spell.
-fn literal(value: &Value, schema: Option<&Subschema<'_>>) -> Option<Node<ast::Value>> {
-    let kind = schema.map(TypeKind::of);
-    Some(Node::new(match (value, &kind) {
-        (Value::Null, _) => ast::Value::Null,
-        (Value::Bool(boolean), _) => ast::Value::Boolean(*boolean),
-        (Value::Number(number), _) if number.is_f64() => number.as_f64()?.into(),
-        (Value::Number(number), _) => ast::Value::Int(ast::IntValue::new_parsed(&number.to_string())),
-        (Value::String(_), Some(TypeKind::Enum(words)))
-            if words.iter().all(|word| spell_value(&word.value).is_some()) =>
-        {
-            ast::Value::Enum(spell_value(value)?)
-        }
-        (Value::String(text), _) => ast::Value::String(text.clone()),
-        (Value::Array(items), _) => {
-            let schema = if let Some(TypeKind::List(items)) = &kind { Some(items) } else { None };
-            ast::Value::List(items.iter().map(|item| literal(item, schema)).collect::<Option<_>>()?)
-        }
-        (Value::Object(fields), _) => {
-            let field = |(key, value): (&String, _)| {
-                let schema = if let Some(TypeKind::Object(object)) = &kind { Some(object.field(key)) } else { None };
-                Some((Name::new(key).ok()?, literal(value, schema.as_ref())?))
-            };
-            ast::Value::Object(fields.iter().map(field).collect::<Option<_>>()?)
-        }
-    }))
-}
-
-/// GraphQL keeps names that start with `__` for introspection.
-fn spell(text: &str) -> Option<Name> {
-    Name::new(text).ok().filter(|name| !name.starts_with("__"))
-}
-
-fn spell_value(word: &Value) -> Option<Name> {
-    spell(word.as_str()?).filter(|name| !matches!(name.as_str(), "true" | "false" | "null"))
-}
-
-fn pascal_case(name: &str) -> String {
+pub(super) fn pascal_case(name: &str) -> String {
     let words = name.split('_').flat_map(|word| {
         word.chars().enumerate().map(|(index, letter)| if index == 0 { letter.to_ascii_uppercase() } else { letter })
     });

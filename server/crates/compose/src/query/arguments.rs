@@ -1,25 +1,24 @@
-//! Turns a method's literals and variables into the JSON arguments that the pipeline takes.
+//! Turns a field's literals and variables into the JSON arguments that the pipeline takes.
 //!
 //! Only what is particular to GraphQL happens here. Defaults, ranges and the rest of a tool's
 //! schema are the pipeline's, as on every surface.
 
-use apollo_compiler::ast::{self, Type};
-use apollo_compiler::{Name, Schema};
+use apollo_compiler::ast::{self, Argument, FieldDefinition, Type};
+use apollo_compiler::{Name, Node, Schema};
 use serde_json::Value;
 use toolrack_core::Object;
 use toolrack_core::prelude::Decimal;
 use toolrack_schema::numbers;
 
-use super::plan::Step;
 use super::variables::{Binding, Variables};
-use crate::answer::{Refusal, excerpt};
+use crate::answer::{ErrorType, Refusal, excerpt};
 use crate::graph::scalar::{DECIMAL, JSON};
 use crate::limits::Limits;
 
 /// The type of whatever is inside free JSON, or is not where the schema expects it.
 pub(super) static ANY: Type = Type::Named(JSON);
 
-/// Fills in the arguments of one query's methods, and keeps count of their size.
+/// Fills in the arguments of one query's fields, and keeps count of their size.
 pub(super) struct Binder<'a> {
     schema: &'a Schema,
     limits: &'a Limits,
@@ -33,10 +32,10 @@ impl<'a> Binder<'a> {
         Self { schema, limits, variables, bytes: 0, values: 0 }
     }
 
-    pub(super) fn arguments(&mut self, step: &Step) -> Result<Object, Refusal> {
+    pub(super) fn arguments(&mut self, field: &FieldDefinition, given: &[Node<Argument>]) -> Result<Object, Refusal> {
         let mut arguments = Object::new();
-        for argument in &step.arguments {
-            let ty = step.method.field.argument_by_name(&argument.name).map_or(&ANY, |definition| &definition.ty);
+        for argument in given {
+            let ty = field.argument_by_name(&argument.name).map_or(&ANY, |definition| &definition.ty);
             let value = self.literal(&argument.value, ty, 0);
             if let Some(value) = value.map_err(|refusal| refusal.at(&format!("Argument `{}`", argument.name)))? {
                 arguments.insert(argument.name.to_string(), value);
@@ -65,7 +64,7 @@ impl<'a> Binder<'a> {
                 let mut object = Object::new();
                 for (key, value) in fields {
                     self.spend(key.len(), depth)?;
-                    if let Some(value) = self.literal(value, field_type(self.schema, ty, key), depth + 1)? {
+                    if let Some(value) = self.literal(value, field_type(self.schema, ty, key)?, depth + 1)? {
                         object.insert(key.to_string(), value);
                     }
                 }
@@ -92,7 +91,7 @@ impl<'a> Binder<'a> {
                 let mut object = Object::new();
                 for (key, value) in fields {
                     self.spend(key.len(), depth)?;
-                    object.insert(key.clone(), self.supplied(value, field_type(self.schema, ty, key), depth + 1)?);
+                    object.insert(key.clone(), self.supplied(value, field_type(self.schema, ty, key)?, depth + 1)?);
                 }
                 Ok(listed(object.into(), ty))
             }
@@ -144,7 +143,13 @@ pub(super) fn item_type(ty: &Type) -> &Type {
     if ty.is_list() { ty.item_type() } else { &ANY }
 }
 
-pub(super) fn field_type<'a>(schema: &'a Schema, ty: &Type, key: &str) -> &'a Type {
-    let input = schema.get_input_object(ty.inner_named_type());
-    input.and_then(|input| input.fields.get(key)).map_or(&ANY, |field| &field.ty)
+/// A field that an input type lacks is refused here. The pipeline would list the fields of the whole
+/// schema, which has those that this caller is not shown.
+pub(super) fn field_type<'a>(schema: &'a Schema, ty: &Type, key: &str) -> Result<&'a Type, Refusal> {
+    match schema.get_input_object(ty.inner_named_type()) {
+        Some(input) => input.fields.get(key).map(|field| &*field.ty).ok_or_else(|| {
+            Refusal::unknown(ErrorType::Validation, &input.name, "field", key, input.fields.keys().map(Name::as_str))
+        }),
+        None => Ok(&ANY),
+    }
 }

@@ -1,61 +1,97 @@
 //! Compiles the text of a query, once.
 
 use std::collections::HashSet;
+use std::mem::take;
 use std::sync::Arc;
 
-use apollo_compiler::Node;
 use apollo_compiler::ast::{self, OperationDefinition};
 use apollo_compiler::parser::Parser;
+use apollo_compiler::{Name, Node};
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use toolrack_engine::ViewSize;
 
-use super::plan::{Plan, Planner};
-use super::validate::{refusal, validate};
+use super::plan::QueryPlan;
+use super::planner::Planner;
+use super::validate::{excused_places, refusal, validate};
 use super::variables::{Declared, Variables};
-use crate::answer::Refusal;
-use crate::graph::Graph;
+use crate::answer::{ErrorType, Refusal};
+use crate::graph::{Dialect, Graph};
 use crate::limits::{Limits, Part};
 
 /// The memory that the documents of one app may take, in one view.
 const CACHE_BYTES: u64 = 4 << 20;
 
-/// A query that is valid, and within the limits.
+/// A document that is valid, and within the limits.
 pub(super) struct Document {
-    pub(super) declared: Declared,
-    body: Body,
+    operations: Vec<Arc<Operation>>,
     /// An estimate of its memory, on the high side.
     bytes: usize,
 }
 
+pub(super) struct Operation {
+    name: Option<Name>,
+    pub(super) is_mutation: bool,
+    pub(super) declared: Declared,
+    body: Body,
+}
+
 enum Body {
-    Fixed(Arc<Plan>),
+    Fixed(Arc<QueryPlan>),
     /// With `@skip` or `@include`, the plan depends on the call.
-    Conditional(ast::Document, Node<OperationDefinition>),
+    Conditional(Arc<ast::Document>, Node<OperationDefinition>),
 }
 
 impl Document {
     fn compile(graph: &Graph, limits: &Limits, text: &str) -> Result<Self, Refusal> {
         let (document, tokens) = parse(limits, text)?;
-        let operation = operation(&document)?.clone();
-        limits.check(Part::Variables, operation.variables.len())?;
-        operation.variables.iter().try_for_each(|variable| Limits::check_name(&variable.name))?;
-        let declared = operation.variables.iter().map(|variable| (variable.name.clone(), variable.clone())).collect();
-
+        let document = Arc::new(document);
         let mut planner = Planner::new(graph, limits, &document, None);
-        let plan = planner.plan(&operation)?;
-        let findings = planner.findings;
-        validate(&graph.schema, text, &document, &declared, findings.calls.into_values())?;
+        let (mut operations, mut excused, mut variables) = (Vec::new(), HashSet::new(), 0);
+        for definition in definitions(graph.dialect, &document)? {
+            variables += definition.variables.len();
+            limits.check(Part::Variables, variables)?;
+            definition.variables.iter().try_for_each(|variable| Limits::check_name(&variable.name))?;
+            let declared =
+                definition.variables.iter().map(|variable| (variable.name.clone(), variable.clone())).collect();
 
-        let bytes = 1024 + 3 * text.len() + 64 * tokens + 256 * findings.selections;
-        let body = match findings.has_directives {
-            true => Body::Conditional(document, operation),
-            false => Body::Fixed(Arc::new(plan)),
-        };
-        Ok(Self { declared, body, bytes })
+            let plan = planner.plan(definition)?;
+            excused.extend(excused_places(&graph.schema, &declared, take(&mut planner.findings.calls).into_values())?);
+            let body = match take(&mut planner.findings.has_directives) {
+                true => Body::Conditional(document.clone(), definition.clone()),
+                false => Body::Fixed(Arc::new(plan)),
+            };
+            let (name, is_mutation) = (definition.name.clone(), definition.operation_type.is_mutation());
+            operations.push(Arc::new(Operation { name, is_mutation, declared, body }));
+        }
+        validate(&graph.schema, text, &document, &excused)?;
+        Ok(Self { operations, bytes: 1024 + 3 * text.len() + 64 * tokens + 256 * planner.findings.selections })
     }
 
-    pub(super) fn plan(&self, graph: &Graph, limits: &Limits, variables: &Variables<'_>) -> Result<Arc<Plan>, Refusal> {
+    pub(super) fn operation(&self, name: Option<&str>) -> Result<Arc<Operation>, Refusal> {
+        match (name, &self.operations[..]) {
+            (None, [only]) => Ok(only.clone()),
+            (None, _) => Err(Refusal::invalid("The document has several operations. Pick one with `operationName`.")),
+            (Some(name), all) => {
+                all.iter().find(|known| known.name.as_deref() == Some(name)).cloned().ok_or_else(|| {
+                    let known = all
+                        .iter()
+                        .filter_map(|known| known.name.as_deref())
+                        .filter(|known| Limits::check_name(known).is_ok());
+                    Refusal::unknown(ErrorType::Validation, "the document", "operation", name, known)
+                })
+            }
+        }
+    }
+}
+
+impl Operation {
+    pub(super) fn plan(
+        &self,
+        graph: &Graph,
+        limits: &Limits,
+        variables: &Variables<'_>,
+    ) -> Result<Arc<QueryPlan>, Refusal> {
         match &self.body {
             Body::Fixed(plan) => Ok(plan.clone()),
             Body::Conditional(document, operation) => {
@@ -82,17 +118,22 @@ fn parse(limits: &Limits, text: &str) -> Result<(ast::Document, usize), Refusal>
     Ok((document, parser.tokens_reached()))
 }
 
-fn operation(document: &ast::Document) -> Result<&Node<OperationDefinition>, Refusal> {
-    let mut operations = document.definitions.iter().filter_map(|definition| definition.as_operation_definition());
-    match (operations.next(), operations.next()) {
-        (Some(operation), None) if operation.operation_type.is_subscription() => {
-            Err(Refusal::invalid("Subscriptions are not available. Use `query` or `mutation`."))
-        }
-        (Some(operation), None) => Ok(operation),
-        _ => Err(Refusal::invalid(
-            "The query must have exactly one operation, such as `{ Service { method { field } } }`.",
-        )),
+fn definitions(dialect: Dialect, document: &ast::Document) -> Result<Vec<&Node<OperationDefinition>>, Refusal> {
+    let operations: Vec<_> =
+        document.definitions.iter().filter_map(|definition| definition.as_operation_definition()).collect();
+    let count = match (dialect, operations.len()) {
+        (_, 1) | (Dialect::Graphql, 2..) => None,
+        (Dialect::Compose, _) => Some("exactly one"),
+        (Dialect::Graphql, _) => Some("an"),
+    };
+    if let Some(count) = count {
+        let example = "`{ Service { method { field } } }`";
+        return Err(Refusal::invalid(format!("The query must have {count} operation, such as {example}.")));
     }
+    if operations.iter().any(|operation| operation.operation_type.is_subscription()) {
+        return Err(Refusal::invalid("Subscriptions are not available. Use `query` or `mutation`."));
+    }
+    Ok(operations)
 }
 
 /// The documents that one graph has compiled lately, by their text.
@@ -148,7 +189,10 @@ mod tests {
         let rack = Rack::start(draft, &toolrack_core::server::registry::linked(), Options::default()).await.unwrap();
         let instance = rack.instance();
         let app = &instance.apps()[0];
-        let (graph, limits) = (Graph::new(app, &app.tools).unwrap(), Limits::from(&instance.config.limits));
+        let (graph, limits) = (
+            Graph::new(Dialect::Compose, app, &app.tools, &app.relations).unwrap(),
+            Limits::from(&instance.config.limits),
+        );
         let documents = Documents::new(ViewSize::default());
         let get = |title: &str| {
             let text = format!(r#"{{ TaskService {{ create_task(title: "{title}") {{ id }} }} }}"#);

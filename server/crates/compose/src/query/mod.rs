@@ -1,61 +1,109 @@
-//! `compose_query`, from its text to its answer.
+//! A query, from its text to its reply.
 //!
-//! 1. [`document`] compiles the text into a [`plan`], or finds it in the cache.
-//! 2. [`arguments`] fills in each method's arguments, and the pipeline admits every one.
-//! 3. [`run`] runs them, and [`projection`] cuts each value down as it arrives.
-//! 4. [`reply`] joins the outcomes.
+//! 1. [`document`] compiles the text, or finds it in the cache. The [`planner`] makes its [`plan`].
+//! 2. [`arguments`] fills in those of each method and relation, and the pipeline admits every one.
+//! 3. [`run`] runs the methods. [`projection`] cuts each value down as it arrives, and [`relations`]
+//!    loads what is selected below it.
+//! 4. [`reply`] joins the results.
 
 mod arguments;
 mod document;
+mod introspection;
 mod plan;
+mod planner;
 mod projection;
+mod relations;
 mod reply;
 mod run;
 mod validate;
 mod variables;
 
-use toolrack_core::{ErrorKind, Object};
-use toolrack_engine::{Admitted, Failure, Request};
+use std::sync::Arc;
 
-use crate::answer::{Answer, ErrorType, Refusal};
-use crate::apps::ComposeApp;
+use toolrack_core::{ErrorKind, Object};
+use toolrack_engine::{Admitted, AdmittedRelation, Failure, Request};
+
+use crate::answer::{ErrorType, Refusal};
+use crate::apps::GraphApp;
+use crate::graph::Graph;
 use crate::limits::Limits;
 use arguments::Binder;
 pub(crate) use document::Documents;
-use plan::Step;
+use document::Operation;
+use plan::QueryPlan;
+use reply::Reply;
 use variables::Variables;
 
-pub(crate) async fn query(
-    request: &Request,
-    app: &ComposeApp,
-    text: &str,
-    supplied: &Object,
-) -> Result<Answer, Refusal> {
-    let limits = Limits::from(&request.instance.config.limits);
-    let graph = app.graph()?;
-    let document = app.documents.get(graph, &limits, text)?;
-    let variables = Variables::new(&document.declared, supplied)?;
-    let plan = document.plan(graph, &limits, &variables)?;
-
-    let calls = admit(request, Binder::new(&graph.schema, &limits, &variables), &plan.steps)?;
-    let outcomes = run::run(request, &plan.steps, calls, limits.result_bytes).await;
-    Ok(reply::answer(&plan, outcomes, limits.result_bytes))
+/// What a caller sent.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) operation_name: Option<&'a str>,
+    pub(crate) variables: &'a Object,
 }
 
-fn admit(request: &Request, mut binder: Binder<'_>, steps: &[Step]) -> Result<Vec<Admitted>, Refusal> {
-    let mut calls = Vec::with_capacity(steps.len());
-    for step in steps {
-        calls.push((&step.method.tool, binder.arguments(step).map_err(|refusal| refusal.at(&step.method.path))?));
+/// A valid operation, of which nothing has been admitted yet.
+pub(crate) struct Prepared<'a> {
+    request: &'a Request,
+    graph: &'a Graph,
+    limits: Limits,
+    operation: Arc<Operation>,
+    supplied: &'a Object,
+}
+
+pub(crate) fn prepare<'a>(request: &'a Request, app: &'a GraphApp, query: Query<'a>) -> Result<Prepared<'a>, Refusal> {
+    let limits = Limits::from(&request.instance.config.limits);
+    let graph = app.graph()?;
+    let operation = app.documents.get(graph, &limits, query.text)?.operation(query.operation_name)?;
+    Ok(Prepared { request, graph, limits, operation, supplied: query.variables })
+}
+
+impl Prepared<'_> {
+    pub(crate) fn is_mutation(&self) -> bool {
+        self.operation.is_mutation
     }
-    let admitted = request.admit_all(calls).map_err(|(index, failure)| match index {
-        Some(index) => refusal(&failure).at(&steps[index].method.path),
-        None => refusal(&failure),
-    })?;
-    Ok(admitted.into_iter().zip(steps).map(|(call, step)| call.select(step.selection.clone())).collect())
+
+    pub(crate) async fn run(self) -> Result<Reply, Refusal> {
+        let Self { request, graph, limits, operation, supplied } = self;
+        let variables = Variables::new(graph.dialect, &operation.declared, supplied)?;
+        let plan = operation.plan(graph, &limits, &variables)?;
+        let mut binder = Binder::new(&graph.schema, &limits, &variables);
+        let introspected =
+            introspection::answer_all(&graph.schema, &plan.introspections, &mut binder, limits.result_bytes)?;
+        let (methods, relations) = admit(request, &mut binder, &plan)?;
+        let results = run::run(request, &plan, methods, relations, limits.result_bytes).await;
+        Ok(Reply { plan, results, introspected, limit: limits.result_bytes })
+    }
+}
+
+fn admit(
+    request: &Request,
+    binder: &mut Binder<'_>,
+    plan: &QueryPlan,
+) -> Result<(Vec<Admitted>, Vec<AdmittedRelation>), Refusal> {
+    let mut methods = Vec::with_capacity(plan.methods.len());
+    for call in &plan.methods {
+        let arguments = binder.arguments(&call.method.field, &call.arguments);
+        methods.push((&call.method.tool, arguments.map_err(|refusal| refusal.at(&call.method.path))?));
+    }
+    let (loads, mut relations) = (plan.relations(), Vec::new());
+    for call in &loads {
+        let arguments = binder.arguments(&call.relation.field, &call.arguments);
+        relations.push((&call.relation.entry, arguments.map_err(|refusal| refusal.at(&call.relation.path))?));
+    }
+    request.admit_all(methods, relations).map_err(|(index, failure)| {
+        let mut paths =
+            plan.methods.iter().map(|call| &call.method.path).chain(loads.iter().map(|call| &call.relation.path));
+        match index.and_then(|index| paths.nth(index)) {
+            Some(path) => refusal(&failure).at(path),
+            None => refusal(&failure),
+        }
+    })
 }
 
 fn refusal(failure: &Failure) -> Refusal {
-    let kind = if failure.kind() == ErrorKind::Invalid { ErrorType::Validation } else { ErrorType::of(failure.kind()) };
+    let class = failure.kind();
+    let kind = if class == ErrorKind::Invalid { ErrorType::Validation } else { ErrorType::of(class) };
     let retry_after = if let Failure::RateLimited(wait) = failure { Some(*wait) } else { None };
-    Refusal { kind, message: failure.to_string(), retry_after }
+    Refusal { kind, message: failure.to_string(), retry_after, class }
 }

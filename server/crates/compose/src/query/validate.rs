@@ -1,4 +1,4 @@
-//! GraphQL's validation, with leeway where a value has only one reading.
+//! GraphQL's validation, with exceptions where a value has only one reading.
 //!
 //! Callers declare `$id: Int!` for a `BigInt`, or write `"done"` for an enum or `"1"` for a number. The
 //! specification refuses these, so the places that do it are noted first, and complaints about them are dropped.
@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use apollo_compiler::ast::{self, Field, Type};
+use apollo_compiler::ast::{self, Type};
 use apollo_compiler::diagnostic::ToCliReport;
 use apollo_compiler::parser::SourceSpan;
 use apollo_compiler::schema::ExtendedType;
@@ -14,34 +14,41 @@ use apollo_compiler::validation::{DiagnosticList, Valid};
 use apollo_compiler::{Name, Node, Schema};
 
 use super::arguments::{ANY, field_type, item_type};
+use super::planner::FieldUse;
 use super::variables::Declared;
 use crate::answer::{ErrorType, Refusal, excerpt};
-use crate::graph::Method;
 use crate::graph::scalar::{BIG_INT, DECIMAL, JSON};
 
 /// How many complaints one refusal lists.
 const COMPLAINTS: usize = 5;
 
-/// Validates a document, given the fields in it that call methods.
-pub(super) fn validate<'a>(
-    schema: &Valid<Schema>,
-    text: &str,
-    document: &ast::Document,
+/// The places in one operation where the specification is not held to, given its fields that take arguments.
+pub(super) fn excused_places<'a>(
+    schema: &Schema,
     declared: &Declared,
-    calls: impl Iterator<Item = (&'a Field, &'a Method)>,
-) -> Result<(), Refusal> {
-    let mut leeway = Leeway { schema, declared, places: HashSet::new() };
-    for (field, method) in calls {
-        leeway.arguments(field, method)?;
+    calls: impl Iterator<Item = FieldUse<'a>>,
+) -> Result<HashSet<SourceSpan>, Refusal> {
+    let mut exceptions = Exceptions { schema, declared, places: HashSet::new() };
+    for call in calls {
+        exceptions.arguments(&call)?;
     }
     for variable in declared.values() {
         if let Some(default) = &variable.default_value {
-            leeway.value(default, &variable.ty)?;
+            exceptions.value(default, &variable.ty)?;
         }
     }
+    Ok(exceptions.places)
+}
+
+pub(super) fn validate(
+    schema: &Valid<Schema>,
+    text: &str,
+    document: &ast::Document,
+    excused: &HashSet<SourceSpan>,
+) -> Result<(), Refusal> {
     match document.to_executable_validate(schema) {
         Ok(_) => Ok(()),
-        Err(invalid) => refusal(text, &invalid.errors, &leeway.places).map_or(Ok(()), Err),
+        Err(invalid) => refusal(text, &invalid.errors, excused).map_or(Ok(()), Err),
     }
 }
 
@@ -65,28 +72,28 @@ fn line_and_column(text: &str, offset: usize) -> String {
     format!(" (line {}, column {})", before.matches('\n').count() + 1, column + 1)
 }
 
-struct Leeway<'a> {
+struct Exceptions<'a> {
     schema: &'a Schema,
     declared: &'a Declared,
     places: HashSet<SourceSpan>,
 }
 
-impl Leeway<'_> {
-    fn arguments(&mut self, field: &Field, method: &Method) -> Result<(), Refusal> {
-        distinct(field.arguments.iter().map(|argument| &argument.name)).map_err(|refusal| refusal.at(&method.path))?;
+impl Exceptions<'_> {
+    fn arguments(&mut self, &FieldUse { field, definition: target, path }: &FieldUse<'_>) -> Result<(), Refusal> {
+        distinct(field.arguments.iter().map(|argument| &argument.name)).map_err(|refusal| refusal.at(path))?;
         for argument in &field.arguments {
-            let Some(definition) = method.field.argument_by_name(&argument.name) else {
-                let known = method.field.arguments.iter().map(|known| known.name.as_str());
-                return Err(Refusal::unknown(ErrorType::Validation, &method.path, "argument", &argument.name, known));
+            let Some(definition) = target.argument_by_name(&argument.name) else {
+                let known = target.arguments.iter().map(|known| known.name.as_str());
+                return Err(Refusal::unknown(ErrorType::Validation, path, "argument", &argument.name, known));
             };
-            if self.value(&argument.value, &definition.ty).map_err(|refusal| refusal.at(&method.path))? {
+            if self.value(&argument.value, &definition.ty).map_err(|refusal| refusal.at(path))? {
                 self.places.extend(argument.location());
             }
         }
         Ok(())
     }
 
-    /// Notes the places in `value` that have leeway, and tells whether it is itself one.
+    /// Notes the places in `value` that are excused, and tells whether it is itself one.
     fn value(&mut self, value: &Node<ast::Value>, ty: &Type) -> Result<bool, Refusal> {
         let expected = ty.inner_named_type();
         let excused = match &**value {
@@ -115,7 +122,7 @@ impl Leeway<'_> {
             ast::Value::Object(fields) => {
                 distinct(fields.iter().map(|(key, _)| key))?;
                 for (key, value) in fields {
-                    self.value(value, field_type(self.schema, ty, key))?;
+                    self.value(value, field_type(self.schema, ty, key)?)?;
                 }
                 false
             }

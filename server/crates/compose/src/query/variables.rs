@@ -7,6 +7,7 @@ use serde_json::Value;
 use toolrack_core::Object;
 
 use crate::answer::{Refusal, excerpt};
+use crate::graph::Dialect;
 
 /// The variables that an operation declares.
 pub(super) type Declared = IndexMap<Name, Node<VariableDefinition>>;
@@ -26,7 +27,7 @@ pub(super) enum Binding<'a> {
 
 impl<'a> Variables<'a> {
     /// Refuses a required variable that has no value. A value is checked where it is used.
-    pub(super) fn new(declared: &'a Declared, supplied: &'a Object) -> Result<Self, Refusal> {
+    pub(super) fn new(dialect: Dialect, declared: &'a Declared, supplied: &'a Object) -> Result<Self, Refusal> {
         for (name, variable) in declared {
             let value = supplied.get(name.as_str());
             let is_missing = value.map_or(variable.default_value.is_none(), Value::is_null);
@@ -38,8 +39,9 @@ impl<'a> Variables<'a> {
             }
         }
         // GraphQL ignores a value that nothing declares. Beside a variable that got none, it is
-        // likely a misspelling, and the query would run without a filter or a change that was meant.
-        if let Some(unfilled) = declared.keys().find(|name| !supplied.contains_key(name.as_str()))
+        // likely a model's misspelling, and the query would run without a filter or a change that was meant.
+        if dialect == Dialect::Compose
+            && let Some(unfilled) = declared.keys().find(|name| !supplied.contains_key(name.as_str()))
             && let Some(stray) = supplied.keys().find(|name| !declared.contains_key(name.as_str()))
         {
             return Err(Refusal::invalid(format!(

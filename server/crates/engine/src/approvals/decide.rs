@@ -35,7 +35,7 @@ impl Approvals<'_> {
     }
 
     async fn decide_now(self, id: &str, verdict: &Verdict) -> Result<Approval, Failure> {
-        if matches!(self.request.surface, Surface::Mcp | Surface::Compose) {
+        if matches!(self.request.surface, Surface::Mcp | Surface::Compose | Surface::Graphql) {
             return Err(
                 Error::forbidden("A person decides, in the console, the HTTP inbox or on the command line.").into()
             );
@@ -218,7 +218,7 @@ impl<'a> Deciding<'a> {
         admit(&request, Origin::Approval, std::slice::from_mut(&mut candidate)).map_err(|refusal| {
             self.request.conceal(refusal.failure);
             self.cannot_run(match refusal.stage {
-                Stage::Scopes | Stage::RateLimit => lacks_access,
+                Stage::Scopes | Stage::RateLimit | Stage::Reach => lacks_access,
                 Stage::Context => "the config now requires a context value that it was made without",
                 Stage::Arguments | Stage::HandlerCheck => "its tool no longer takes these arguments",
             })

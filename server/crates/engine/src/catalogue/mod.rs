@@ -4,13 +4,17 @@
 mod definition;
 mod template;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use toolrack_config::Expose;
 use toolrack_core::db::Db;
 use toolrack_core::inbox::{Inbox, InboxSpec};
-use toolrack_core::{ContextSpec, Error, Prompt, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec, Verb};
+use toolrack_core::{
+    ContextSpec, Error, Prompt, Relation, RelationSpec, Resource, ResourceSpec, Result, Route, Spec, Tool, ToolSpec,
+    Verb,
+};
 use toolrack_schema::Schema;
 
 pub(crate) use definition::PluginSource;
@@ -35,6 +39,8 @@ pub struct App {
     pub services: IndexMap<String, String>,
     /// Its queries and mutations.
     pub tools: Vec<Arc<ToolEntry>>,
+    /// The fields that a compose or GraphQL query can load for its tools' values.
+    pub relations: Vec<Arc<RelationEntry>>,
     /// Its resources and templates. None unless it is on MCP.
     pub resources: Vec<Arc<ResourceEntry>>,
     /// Its prompts. None unless it is on MCP.
@@ -108,6 +114,27 @@ impl ToolEntry {
     }
 }
 
+/// A field that is loaded for all its parents at once.
+pub struct RelationEntry {
+    /// Its spec.
+    pub spec: RelationSpec,
+    pub(crate) output: Schema,
+    pub(crate) callable: Callable,
+    pub(crate) handler: Arc<dyn Relation>,
+}
+
+impl RelationEntry {
+    /// What its arguments are held to.
+    pub fn input(&self) -> &Schema {
+        &self.callable.input
+    }
+
+    /// What one parent's value looks like.
+    pub fn output(&self) -> &Schema {
+        &self.output
+    }
+}
+
 /// A resource or a template of them.
 pub struct ResourceEntry {
     /// Its spec.
@@ -147,7 +174,12 @@ pub(crate) struct Callable {
     pub(crate) input: Schema,
     pub(crate) context: Vec<ContextSpec>,
     pub(crate) series: Series,
+    /// The tools of its plugin, which its arguments may reach.
+    pub(crate) siblings: Arc<ToolScopes>,
 }
+
+/// The scopes of each of a plugin's tools, by its name without a prefix. A hidden tool is not here.
+pub(crate) type ToolScopes = HashMap<String, Vec<String>>;
 
 /// What the entries of one app share.
 pub(crate) struct AppState {

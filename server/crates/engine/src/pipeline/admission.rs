@@ -1,16 +1,17 @@
 //! Decides whether a call may run, before anything has happened.
 //!
-//! Tools, compose batches, resources, prompts and approved calls all pass [`STAGES`]. To add a
+//! Tools, relations, compose batches, resources, prompts and approved calls all pass [`STAGES`]. To add a
 //! check, add a [`Stage`] and give it its place in that list.
 
-use toolrack_core::{Object, Result, Tool};
+use toolrack_core::{Error, Object, Relation, Result, Tool};
 
 use crate::catalogue::Callable;
 use crate::guard::caught;
-use crate::{Failure, IDEMPOTENCY_KEY, Request, ToolEntry};
+use crate::{Failure, IDEMPOTENCY_KEY, RelationEntry, Request, ToolEntry};
 
 /// In the order that they run. What costs little and reveals nothing comes first.
-const STAGES: [Stage; 5] = [Stage::Scopes, Stage::RateLimit, Stage::Context, Stage::Arguments, Stage::HandlerCheck];
+const STAGES: [Stage; 6] =
+    [Stage::Scopes, Stage::RateLimit, Stage::Context, Stage::Arguments, Stage::Reach, Stage::HandlerCheck];
 
 /// One check of admission.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub(crate) enum Stage {
     Context,
     /// The arguments fit the schema. Defaults are filled in.
     Arguments,
+    /// The caller could call each tool that the arguments [reach](Tool::reaches).
+    Reach,
     /// [`Tool::check`] accepts them.
     HandlerCheck,
 }
@@ -43,11 +46,19 @@ pub(crate) enum Origin {
 /// A call that asks to be admitted. The stages fill in its context and complete its arguments.
 pub(crate) struct Candidate<'a> {
     pub(super) callable: &'a Callable,
-    /// The handler, if this is a tool, and whether it writes.
-    tool: Option<(&'a dyn Tool, bool)>,
+    handler: Handler<'a>,
     pub(crate) arguments: Object,
     pub(crate) context: Object,
     pub(super) idempotency_key: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Handler<'a> {
+    Query(&'a dyn Tool),
+    Mutation(&'a dyn Tool),
+    Relation(&'a dyn Relation),
+    /// A resource or a prompt, which has no say in its admission.
+    Document,
 }
 
 /// Which stage refused which call, and why.
@@ -70,6 +81,7 @@ pub(crate) fn admit(request: &Request, origin: Origin, calls: &mut [Candidate<'_
                 Stage::Context => call.resolve_context(request, origin),
                 Stage::Arguments if origin == Origin::Completion => Ok(()),
                 Stage::Arguments => call.conform_arguments(),
+                Stage::Reach => call.check_reach(request),
                 Stage::HandlerCheck => call.ask_handler(origin),
             };
             outcome.map_err(|failure| Refusal { stage, index, failure })?;
@@ -80,11 +92,16 @@ pub(crate) fn admit(request: &Request, origin: Origin, calls: &mut [Candidate<'_
 
 impl<'a> Candidate<'a> {
     pub(super) fn new(callable: &'a Callable, arguments: Object) -> Self {
-        Self { callable, tool: None, arguments, context: Object::new(), idempotency_key: None }
+        Self { callable, handler: Handler::Document, arguments, context: Object::new(), idempotency_key: None }
     }
 
     pub(crate) fn of_tool(tool: &'a ToolEntry, arguments: Object) -> Self {
-        Self { tool: Some((&*tool.handler, tool.spec.kind.writes())), ..Self::new(&tool.callable, arguments) }
+        let handler = if tool.spec.kind.writes() { Handler::Mutation } else { Handler::Query };
+        Self { handler: handler(&*tool.handler), ..Self::new(&tool.callable, arguments) }
+    }
+
+    pub(super) fn of_relation(relation: &'a RelationEntry, arguments: Object) -> Self {
+        Self { handler: Handler::Relation(&*relation.handler), ..Self::new(&relation.callable, arguments) }
     }
 
     fn check_scopes(&self, request: &Request) -> Result<(), Failure> {
@@ -103,20 +120,37 @@ impl<'a> Candidate<'a> {
 
     fn conform_arguments(&mut self) -> Result<(), Failure> {
         self.arguments = self.callable.input.arguments(std::mem::take(&mut self.arguments))?;
-        if let Some((_, true)) = self.tool {
+        if let Handler::Mutation(_) = self.handler {
             let key = self.arguments.shift_remove(IDEMPOTENCY_KEY);
             self.idempotency_key = key.and_then(|key| serde_json::from_value(key).ok());
         }
         Ok(())
     }
 
+    /// The refusal names neither the tool nor its scopes, since the caller may not know of them.
+    fn check_reach(&self, request: &Request) -> Result<(), Failure> {
+        let reached = caught(|| {
+            Ok(match self.handler {
+                Handler::Query(tool) | Handler::Mutation(tool) => tool.reaches(&self.arguments),
+                Handler::Relation(relation) => relation.reaches(&self.arguments),
+                Handler::Document => Vec::new(),
+            })
+        })?;
+        let may_call = |name| self.callable.siblings.get(name).is_some_and(|scopes| request.caller.has_all(scopes));
+        if reached.iter().all(may_call) {
+            return Ok(());
+        }
+        let advice = "The arguments refer to related data that is not available to you. Leave that part of them out.";
+        Err(Error::forbidden(advice).into())
+    }
+
     fn ask_handler(&self, origin: Origin) -> Result<(), Failure> {
-        match self.tool {
+        match self.handler {
             // A query that runs at once, and alone, gains nothing from an early check.
-            Some((handler, writes)) if writes || origin == Origin::Batch => {
-                Ok(caught(|| handler.check(&self.arguments))?)
-            }
-            _ => Ok(()),
+            Handler::Query(_) if origin != Origin::Batch => Ok(()),
+            Handler::Query(tool) | Handler::Mutation(tool) => Ok(caught(|| tool.check(&self.arguments))?),
+            Handler::Relation(relation) => Ok(caught(|| relation.check(&self.arguments))?),
+            Handler::Document => Ok(()),
         }
     }
 }

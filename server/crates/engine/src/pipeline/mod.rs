@@ -2,7 +2,7 @@
 //!
 //! 1. **Admit**: the stages in [`admission`]. Nothing has happened yet, so compose can admit a whole
 //!    document before it runs any of it.
-//! 2. **Run**: a query goes straight to its handler. A mutation goes through idempotent replay,
+//! 2. **Run**: a query or a relation goes straight to its handler. A mutation goes through idempotent replay,
 //!    approval, the handler and the audit trail; see [`mutation`].
 //!
 //! Every handler runs under the deadline, with panics caught, and every outcome is logged and counted.
@@ -12,6 +12,7 @@ mod documents;
 pub(crate) mod held;
 pub(crate) mod mutation;
 pub(crate) mod outside;
+mod relation;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -22,11 +23,12 @@ use toolrack_core::{Error, Json, Object, Result, Selection};
 use admission::{Candidate, Origin, Refusal, Stage, admit};
 pub use documents::CompletionTarget;
 use mutation::Mutation;
+pub use relation::AdmittedRelation;
 
 use crate::catalogue::Callable;
 use crate::guard::guarded;
 use crate::quota::Permit;
-use crate::{Failure, Request, ToolEntry};
+use crate::{Failure, RelationEntry, Request, ToolEntry};
 
 /// A call that the caller may make, with arguments that fit. Only a [`Request`] makes one.
 pub struct Admitted {
@@ -49,6 +51,9 @@ impl Admitted {
         Self { selection, ..self }
     }
 }
+
+/// The calls and the relations of one document, each in the order that they were given.
+type AdmittedBatch = (Vec<Admitted>, Vec<AdmittedRelation>);
 
 /// What a call that did not fail answers.
 #[derive(Debug)]
@@ -77,16 +82,25 @@ impl Request {
         }
     }
 
-    /// Checks all that can be checked of several calls without running any. They count against the
-    /// rate limit together or not at all. A failure comes with the index of its call, if it has one.
-    pub fn admit_all(&self, calls: Vec<(&Arc<ToolEntry>, Object)>) -> Result<Vec<Admitted>, (Option<usize>, Failure)> {
-        let (tools, mut calls): (Vec<_>, Vec<_>) =
+    /// Checks all that can be checked of several calls and relations without running any. They count
+    /// against the rate limit together or not at all. A failure comes with the index of what it
+    /// concerns, if it concerns one: the relations are numbered after the calls.
+    pub fn admit_all(
+        &self,
+        calls: Vec<(&Arc<ToolEntry>, Object)>,
+        relations: Vec<(&Arc<RelationEntry>, Object)>,
+    ) -> Result<AdmittedBatch, (Option<usize>, Failure)> {
+        let (tools, mut candidates): (Vec<_>, Vec<_>) =
             calls.into_iter().map(|(tool, arguments)| (tool, Candidate::of_tool(tool, arguments))).unzip();
-        if let Err(Refusal { stage, index, failure }) = admit(self, Origin::Batch, &mut calls) {
-            let failure = self.failed(calls[index].callable, Instant::now(), failure);
+        let entries: Vec<_> = relations.iter().map(|(entry, _)| *entry).collect();
+        candidates.extend(relations.into_iter().map(|(entry, arguments)| Candidate::of_relation(entry, arguments)));
+        if let Err(Refusal { stage, index, failure }) = admit(self, Origin::Batch, &mut candidates) {
+            let failure = self.failed(candidates[index].callable, Instant::now(), failure);
             return Err(((stage != Stage::RateLimit).then_some(index), failure));
         }
-        Ok(tools.into_iter().zip(calls).map(|(tool, call)| Admitted::new(tool, call)).collect())
+        let mut admitted = candidates.into_iter();
+        let calls = tools.into_iter().zip(&mut admitted).map(|(tool, call)| Admitted::new(tool, call)).collect();
+        Ok((calls, entries.into_iter().zip(admitted).map(|(entry, call)| AdmittedRelation::new(entry, call)).collect()))
     }
 
     /// Runs an admitted call. If this future is dropped, a query stops and a mutation finishes.

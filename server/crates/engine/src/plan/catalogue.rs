@@ -3,17 +3,25 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use toolrack_core::{Kind, Spec, Tool, ToolSpec};
+use toolrack_config::Expose;
+use toolrack_core::{Kind, Relation, RelationSpec, Spec, Tool, ToolSpec};
 use toolrack_schema::{Definitions, Schema};
 
 use super::Options;
 use super::{PlannedApp, PlannedPlugin};
 use crate::catalogue::{
-    App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, ResourceEntry, ToolEntry, route_of,
+    App, AppState, Callable, IDEMPOTENCY_KEY, InboxEntry, PluginSource, PromptEntry, RelationEntry, ResourceEntry,
+    ToolEntry, ToolScopes, route_of,
 };
 use crate::context::ContextRules;
 use crate::metrics::Series;
 use crate::store::Stores;
+
+/// What the entries of one plugin share.
+struct PluginState {
+    definitions: Definitions,
+    tools: Arc<ToolScopes>,
+}
 
 impl App {
     pub(crate) fn new(planned: &PlannedApp, stores: &Stores, options: Options) -> Self {
@@ -32,6 +40,7 @@ impl App {
             writable: config.enable_mutation,
             services: Default::default(),
             tools: Vec::new(),
+            relations: Vec::new(),
             resources: Vec::new(),
             prompts: Vec::new(),
             notes: planned.plugins.iter().flat_map(|planned| planned.plugin.notes.clone()).collect(),
@@ -46,7 +55,11 @@ impl App {
         app
     }
 
-    fn add(&mut self, PlannedPlugin { source, plugin, .. }: &PlannedPlugin, planned: &PlannedApp, options: Options) {
+    fn add(&mut self, built: &PlannedPlugin, planned: &PlannedApp, options: Options) {
+        let PlannedPlugin { source, plugin, .. } = built;
+        let shows =
+            |tool: &ToolSpec| planned.shows(tool) && (options.outside_writes || tool.kind != Kind::OutsideMutation);
+        let shared = &self.plugin_state(built, planned, shows);
         for handler in &plugin.inboxes {
             let spec = handler.spec();
             let tool = plugin.tools.iter().filter(|(tool, _)| tool.spec.name == spec.tool);
@@ -54,19 +67,17 @@ impl App {
             self.inboxes.push(InboxEntry { spec, context, handler: handler.clone() });
         }
         for (tool, handler) in &plugin.tools {
-            if planned.shows(tool) && (options.outside_writes || tool.kind != Kind::OutsideMutation) {
+            if shows(tool) {
                 let service = &tool.spec.service;
                 self.services
                     .entry(service.clone())
                     .or_insert_with(|| plugin.services.get(service).cloned().unwrap_or_default());
-                self.tools.push(Arc::new(self.tool(
-                    tool.clone(),
-                    handler.clone(),
-                    source.clone(),
-                    &plugin.definitions,
-                    planned,
-                )));
+                self.tools.push(Arc::new(self.tool(tool.clone(), handler.clone(), source.clone(), shared, planned)));
             }
+        }
+        if self.exposes(Expose::Compose) || self.exposes(Expose::Graphql) {
+            let relations = plugin.relations.iter().filter_map(|(spec, handler)| self.relation(spec, handler, shared));
+            self.relations.append(&mut relations.map(Arc::new).collect());
         }
         if !self.is_on_mcp() {
             return;
@@ -74,7 +85,7 @@ impl App {
         self.instructions.extend(plugin.instructions.iter().cloned());
         for (spec, handler) in plugin.resources.iter().cloned() {
             self.resources.push(Arc::new(ResourceEntry {
-                callable: self.callable(&spec.spec, "read", &[], &plugin.definitions),
+                callable: self.callable(&spec.spec, vec![self.read_scope()], shared),
                 spec,
                 handler,
             }));
@@ -83,11 +94,62 @@ impl App {
             let name = format!("{}{}", planned.config.tool_prefix, spec.name);
             self.prompts.push(Arc::new(PromptEntry {
                 name,
-                callable: self.callable(&spec, "read", &[], &plugin.definitions),
+                callable: self.callable(&spec, vec![self.read_scope()], shared),
                 spec,
                 handler,
             }));
         }
+    }
+
+    fn plugin_state(
+        &self,
+        built: &PlannedPlugin,
+        planned: &PlannedApp,
+        shows: impl Fn(&ToolSpec) -> bool,
+    ) -> PluginState {
+        let (shown, hidden): (Vec<_>, Vec<_>) =
+            built.plugin.tools.iter().map(|(tool, _)| tool).partition(|tool| shows(tool));
+        // Two services may have a method of one name. The name then stands for both.
+        let mut tools = ToolScopes::new();
+        for tool in shown {
+            tools.entry(tool.name.clone()).or_default().extend(self.scopes(tool, planned));
+        }
+        for tool in &hidden {
+            tools.remove(&tool.name);
+        }
+        let definitions = match built.services.is_some() || hidden.iter().any(|tool| !tool.kind.writes()) {
+            true => built.plugin.definitions.for_tools(|name| tools.contains_key(name)),
+            false => built.plugin.definitions.clone(),
+        };
+        PluginState { definitions, tools: Arc::new(tools) }
+    }
+
+    fn scopes(&self, tool: &ToolSpec, planned: &PlannedApp) -> Vec<String> {
+        let own = format!("{}:{}", self.name, if tool.kind.writes() { "write" } else { "read" });
+        let extra = planned.config.tools.get(&tool.name).into_iter().flat_map(|overrides| overrides.scopes.clone());
+        [own].into_iter().chain(extra).collect()
+    }
+
+    /// `None` if the config hides a tool that the relation requires.
+    fn relation(
+        &self,
+        spec: &RelationSpec,
+        handler: &Arc<dyn Relation>,
+        shared: &PluginState,
+    ) -> Option<RelationEntry> {
+        let mut scopes = vec![self.read_scope()];
+        for tool in &spec.requires {
+            scopes.extend_from_slice(shared.tools.get(tool)?);
+        }
+        scopes.sort_unstable();
+        scopes.dedup();
+        let series = Series::new(self.name.clone(), format!("{}.{}", spec.parent, spec.name).into());
+        Some(RelationEntry {
+            spec: spec.clone(),
+            output: Schema::new(spec.output.clone()).sharing(&shared.definitions),
+            callable: Callable { series, ..self.callable(spec, scopes, shared) },
+            handler: handler.clone(),
+        })
     }
 
     fn tool(
@@ -95,7 +157,7 @@ impl App {
         mut tool: ToolSpec,
         handler: Arc<dyn Tool>,
         source: Arc<PluginSource>,
-        shared: &Definitions,
+        shared: &PluginState,
         planned: &PlannedApp,
     ) -> ToolEntry {
         let overrides = planned.config.tools.get(&tool.spec.name).cloned().unwrap_or_default();
@@ -111,8 +173,7 @@ impl App {
             });
         }
         tool.hints.open_world |= tool.kind == Kind::OutsideMutation;
-        let callable =
-            self.callable(&tool.spec, if tool.kind.writes() { "write" } else { "read" }, &overrides.scopes, shared);
+        let callable = self.callable(&tool.spec, self.scopes(&tool, planned), shared);
         ToolEntry {
             name: format!("{}{}", planned.config.tool_prefix, tool.spec.name),
             app: self.name.clone(),
@@ -120,7 +181,7 @@ impl App {
             holds: overrides.approval,
             scopes: callable.scopes.clone(),
             inbox: self.inboxes.iter().map(|inbox| &inbox.spec).find(|inbox| inbox.tool == tool.spec.name).cloned(),
-            output: Schema::new(tool.output.clone()).sharing(shared),
+            output: Schema::new(tool.output.clone()).sharing(&shared.definitions),
             spec: tool,
             callable,
             source,
@@ -128,11 +189,12 @@ impl App {
         }
     }
 
-    fn callable(&self, spec: &Spec, verb: &str, extra_scopes: &[String], shared: &Definitions) -> Callable {
+    fn callable(&self, spec: &Spec, scopes: Vec<String>, shared: &PluginState) -> Callable {
         Callable {
             state: self.state.clone(),
-            scopes: [&[format!("{}:{verb}", self.name)], extra_scopes].concat(),
-            input: Schema::strict(spec.input.clone()).sharing(shared),
+            scopes,
+            input: Schema::strict(spec.input.clone()).sharing(&shared.definitions),
+            siblings: shared.tools.clone(),
             context: spec.context.clone(),
             series: Series::new(self.name.clone(), spec.name.as_str().into()),
         }

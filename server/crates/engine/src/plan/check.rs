@@ -5,7 +5,7 @@ use toolrack_config::{Config, ContextSource, Problems};
 use toolrack_core::{Kind, ToolSpec, Verb};
 use toolrack_schema::Schema;
 
-use super::{PlannedApp, names};
+use super::{PlannedApp, names, relations};
 use crate::IDEMPOTENCY_KEY;
 use crate::catalogue::variables;
 use crate::records::HELD_CALLS;
@@ -36,7 +36,8 @@ pub(super) fn schemas(apps: &[PlannedApp], problems: &mut Problems) {
             [("input", &spec.input)].into_iter().chain(context).map(|(part, json)| (&spec.name, part, json))
         });
         let outputs = planned.plugin.tools.iter().map(|(tool, _)| (&tool.name, "output", &tool.output));
-        for (name, part, json) in inputs.chain(outputs) {
+        let related = planned.plugin.relations.iter().map(|(relation, _)| (&relation.name, "output", &relation.output));
+        for (name, part, json) in inputs.chain(outputs).chain(related) {
             if let Err(cause) = Schema::new(json.clone()).sharing(shared).check() {
                 problems
                     .push(&key, format!("`{name}` of {}: its {part} schema is not valid: {cause}", planned.label()));
@@ -143,6 +144,12 @@ fn plugins(app: &PlannedApp, problems: &mut Problems) {
         }
         for (tool, _) in &planned.plugin.tools {
             tool_fault(tool).into_iter().for_each(|fault| report(&tool.spec.name, fault));
+        }
+        // Otherwise the tool may be one that is yet to be added, or that the config left out.
+        if !planned.awaits_database() && planned.services.is_none() {
+            for (relation, tool) in relations::unknown_requirements(&planned.plugin) {
+                report(&relation, format!("it requires `{tool}`, which is no tool of this plugin"));
+            }
         }
         for inbox in planned.plugin.inboxes.iter().map(|inbox| inbox.spec()) {
             if inbox.name == HELD_CALLS

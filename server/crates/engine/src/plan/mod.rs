@@ -6,6 +6,7 @@ mod check;
 mod names;
 mod open;
 mod plugin;
+mod relations;
 mod settings;
 
 use std::sync::Arc;
@@ -117,7 +118,9 @@ impl Plan {
         stores.retain(|name, _| self.users(name).next().is_some());
         let ready = self.apps.iter().filter(|app| app.is_served && self.awaited_by(app).is_none());
         let apps = ready.map(|app| Arc::new(App::new(app, &stores, options))).collect();
-        Instance::new(self, apps, stores, shared, previous)
+        let mut instance = Instance::new(self, apps, stores, shared, previous);
+        instance.is_inspected = options.inspect_only;
+        instance
     }
 
     /// The apps that wait for a database, each with that database's name.

@@ -15,6 +15,7 @@ use toolrack_core::{
 };
 use toolrack_schema::Definitions;
 
+use super::relations::require_by_default;
 use crate::catalogue::PluginSource;
 use crate::guard::guarded;
 
@@ -70,7 +71,7 @@ impl PlannedPlugin {
             start,
         } = parts;
         let definitions = Definitions::default().with(definitions);
-        Self {
+        let mut planned = Self {
             source: Arc::new(PluginSource::new(factory.clone(), settings)),
             factory,
             plugin: Contents {
@@ -87,7 +88,11 @@ impl PlannedPlugin {
             },
             services: chosen,
             start: start.map(|start| Arc::new(Mutex::new(Some(start)))),
+        };
+        if !planned.awaits_database() {
+            require_by_default(&mut planned.plugin);
         }
+        planned
     }
 
     pub(super) fn awaits_database(&self) -> bool {
@@ -109,6 +114,7 @@ impl PlannedPlugin {
         plugin.instructions.extend(added.instructions);
         plugin.notes.extend(added.notes);
         plugin.definitions = plugin.definitions.with(added.definitions);
+        require_by_default(plugin);
         Ok(())
     }
 
@@ -118,6 +124,11 @@ impl PlannedPlugin {
     }
 
     pub(super) fn specs(&self) -> impl Iterator<Item = &Spec> {
+        self.service_specs().chain(self.plugin.relations.iter().map(|(relation, _)| &relation.spec))
+    }
+
+    /// A relation belongs to a type, and goes wherever that does.
+    fn service_specs(&self) -> impl Iterator<Item = &Spec> {
         let tools = self.plugin.tools.iter().map(|(tool, _)| &tool.spec);
         let resources = self.plugin.resources.iter().map(|(resource, _)| &resource.spec);
         tools.chain(resources).chain(self.plugin.prompts.iter().map(|(prompt, _)| prompt))
@@ -125,7 +136,7 @@ impl PlannedPlugin {
 
     pub(super) fn keep_chosen_services(&mut self, key: &str, problems: &mut Problems) {
         let Some(chosen) = &self.services else { return };
-        let mut offered: Vec<_> = self.specs().map(|spec| &spec.service).collect();
+        let mut offered: Vec<_> = self.service_specs().map(|spec| &spec.service).collect();
         offered.dedup();
         for service in chosen.iter().filter(|service| !offered.contains(service)) {
             problems.unknown(format!("{key}.plugins"), "service", service, &offered);

@@ -45,7 +45,10 @@ async fn refusal(way: &str, request: Request, arguments: Value) -> Result<(), Fa
     let object: Object = serde_json::from_value(arguments.clone()).unwrap();
     match way {
         "tool" => call(request, "fuss", arguments).await.map(drop),
-        "batch" => request.admit_all(vec![(request.tool("fuss").unwrap(), object)]).map(drop).map_err(|(_, why)| why),
+        "batch" => request
+            .admit_all(vec![(request.tool("fuss").unwrap(), object)], Vec::new())
+            .map(drop)
+            .map_err(|(_, why)| why),
         _ => request.prompt("greet", object).await.map(drop),
     }
 }

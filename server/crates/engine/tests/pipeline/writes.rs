@@ -164,7 +164,7 @@ async fn calls_that_are_admitted_together_count_together_or_not_at_all() {
     let rig = Rig::start("[limits]\ncalls_per_minute = 3").await;
     let request = rig.from("local");
     let admit = |calls| {
-        let admitted = request.admit_all(vec![(request.tool("echo").unwrap(), Default::default()); calls]);
+        let admitted = request.admit_all(vec![(request.tool("echo").unwrap(), Default::default()); calls], Vec::new());
         admitted.map(|all| all.len()).map_err(|(_, failure)| failure)
     };
     assert_fails(admit(4), "Split it up");

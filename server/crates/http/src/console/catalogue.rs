@@ -23,7 +23,9 @@ pub(super) fn catalogue(request: &Request) -> Response {
 
 fn app(view: &View, shown: &AppView) -> Value {
     let app = &shown.app;
-    let expose = [Expose::Tools, Expose::Compose, Expose::Rest].into_iter().filter(|surface| app.exposes(*surface));
+    let expose = [Expose::Tools, Expose::Compose, Expose::Rest, Expose::Graphql]
+        .into_iter()
+        .filter(|surface| app.exposes(*surface));
     let services = shown.tools.iter().map(|tool| &tool.spec.service);
     let services = services.map(|name| (name.clone(), app.services[name].as_str().into()));
     let resources = shown.resources.iter().map(|resource| {

@@ -1,0 +1,44 @@
+//! Names and values as GraphQL writes them.
+
+use apollo_compiler::{Name, Node, ast};
+use serde_json::Value;
+use toolrack_schema::Subschema;
+
+use super::kind::TypeKind;
+
+/// A default as GraphQL writes it, unless it has a key that GraphQL cannot spell.
+pub(super) fn literal(value: &Value, schema: Option<&Subschema<'_>>) -> Option<Node<ast::Value>> {
+    let kind = schema.map(TypeKind::of);
+    Some(Node::new(match (value, &kind) {
+        (Value::Null, _) => ast::Value::Null,
+        (Value::Bool(boolean), _) => ast::Value::Boolean(*boolean),
+        (Value::Number(number), _) if number.is_f64() => number.as_f64()?.into(),
+        (Value::Number(number), _) => ast::Value::Int(ast::IntValue::new_parsed(&number.to_string())),
+        (Value::String(_), Some(TypeKind::Enum(words)))
+            if words.iter().all(|word| spell_value(&word.value).is_some()) =>
+        {
+            ast::Value::Enum(spell_value(value)?)
+        }
+        (Value::String(text), _) => ast::Value::String(text.clone()),
+        (Value::Array(items), _) => {
+            let schema = if let Some(TypeKind::List(items)) = &kind { Some(items) } else { None };
+            ast::Value::List(items.iter().map(|item| literal(item, schema)).collect::<Option<_>>()?)
+        }
+        (Value::Object(fields), _) => {
+            let field = |(key, value): (&String, _)| {
+                let schema = if let Some(TypeKind::Object(object)) = &kind { Some(object.field(key)) } else { None };
+                Some((Name::new(key).ok()?, literal(value, schema.as_ref())?))
+            };
+            ast::Value::Object(fields.iter().map(field).collect::<Option<_>>()?)
+        }
+    }))
+}
+
+/// GraphQL keeps names that start with `__` for introspection.
+pub(super) fn spell(text: &str) -> Option<Name> {
+    Name::new(text).ok().filter(|name| !name.starts_with("__"))
+}
+
+pub(super) fn spell_value(word: &Value) -> Option<Name> {
+    spell(word.as_str()?).filter(|name| !matches!(name.as_str(), "true" | "false" | "null"))
+}

@@ -1,0 +1,53 @@
+//! Loads a relation, as a query is run.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use toolrack_core::server::CallParts;
+use toolrack_core::{Error, Json, Object, Selection};
+
+use super::admission::Candidate;
+use crate::{Failure, RelationEntry, Request};
+
+/// A relation that the caller may load, with arguments that fit. Only a [`Request`] makes one.
+pub struct AdmittedRelation {
+    relation: Arc<RelationEntry>,
+    arguments: Object,
+    context: Object,
+}
+
+impl AdmittedRelation {
+    pub(super) fn new(relation: &Arc<RelationEntry>, call: Candidate<'_>) -> Self {
+        Self { relation: relation.clone(), arguments: call.arguments, context: call.context }
+    }
+}
+
+impl Request {
+    /// Loads one value for each key. Together they are held to the limit of one result.
+    pub async fn load(
+        &self,
+        admitted: AdmittedRelation,
+        selection: Selection,
+        keys: Vec<Json>,
+    ) -> Result<Vec<Json>, Failure> {
+        let started = Instant::now();
+        let AdmittedRelation { relation, arguments, context } = admitted;
+        let callable = &relation.callable;
+        let _permit = self.take_permit().map_err(|error| self.failed(callable, started, error.into()))?;
+        let mut parts = CallParts { selection, ..self.call_parts(callable, arguments, context) };
+        let _cancel_on_drop = relation.spec.interactive.then(|| {
+            parts.cancellation = parts.cancellation.child_token();
+            parts.cancellation.clone().drop_guard()
+        });
+        let count = keys.len();
+        let values =
+            self.run_read(async { relation.handler.load(parts.into(), keys).await }).await.and_then(|values| {
+                if values.len() != count {
+                    let name = &callable.series.tool;
+                    return Err(Error::internal(format!("`{name}` gave {} values for {count} keys", values.len())));
+                }
+                self.check_size(values.iter().map(|value| value.get().len()).sum()).map(|()| values)
+            });
+        self.finished(callable, started, values.map_err(Failure::from))
+    }
+}
