@@ -165,7 +165,7 @@ async fn calls_that_are_admitted_together_count_together_or_not_at_all() {
     let request = rig.from("local");
     let admit = |calls| {
         let admitted = request.admit_all(vec![(request.tool("echo").unwrap(), Default::default()); calls], Vec::new());
-        admitted.map(|all| all.len()).map_err(|(_, failure)| failure)
+        admitted.map(|(all, _)| all.len()).map_err(|(_, failure)| failure)
     };
     assert_fails(admit(4), "Split it up");
     assert_eq!(admit(2).unwrap(), 2);
