@@ -1,4 +1,4 @@
-//! What the compiler says, and where it points, for each mistake in a `#[service]` or `#[plugin]`.
+//! What the compiler says, and where it points, for each mistake in a `#[service]`, `#[relations]` or `#[plugin]`.
 //!
 //! To accept new wording, run with `TRYBUILD=overwrite` and read the diff.
 

@@ -11,7 +11,7 @@ sample_data = true
 [apps.ledger]
 plugins = ["cloudledger-invoices", "cloudledger-refunds", "cloudledger-tickets"]
 database = "ledger"
-expose = ["tools", "compose", "rest"]
+expose = ["tools", "compose", "rest", "graphql"]
 
 [auth.keys]
 read = { key = "read-0123456789abcdefghij", scopes = ["ledger:read"] }
@@ -49,6 +49,11 @@ compose_sdl          401   401    no         no    yes    yes     no
 compose_query        401   401    yes        yes   yes    yes     no
 compose_query_other  401   401    yes        yes   yes    no      no
 compose_mutation     401   401    no         no    yes    yes     no
+graphql_schema       401   401    no         no    yes    yes     403
+graphql_query        401   401    yes        yes   yes    yes     403
+graphql_query_other  401   401    yes        yes   yes    no      403
+graphql_mutation     401   401    no         no    yes    yes     403
+graphql_mutation_other 401 401    no         no    yes    no      403
 openapi_query        401   401    yes        yes   yes    yes     no
 openapi_mutation     401   401    no         no    yes    yes     no
 rest_query           401   401    yes        yes   yes    yes     403
@@ -84,6 +89,7 @@ fn probe(name: &str, server: &Server, revision: Revision, reason: &str) -> (Requ
     let mcp = |method, params| server.mcp_at(path, revision).prepare(method, params);
     let call = |tool, arguments: Value| mcp("tools/call", json!({ "name": tool, "arguments": arguments }));
     let compose = |query: String| call("compose_query", json!({ "app_name": "ledger", "query": query }));
+    let graphql = |query: String| server.post("/graphql/ledger").json(&json!({ "query": query }));
     let refund = json!({ "invoice_id": invoice, "amount_yuan": 1, "reason": reason });
     match name {
         "mcp_lists_query" => (mcp("tools/list", json!({})), r#""name":"list_invoices""#),
@@ -117,6 +123,18 @@ fn probe(name: &str, server: &Server, revision: Revision, reason: &str) -> (Requ
             let arguments = format!(r#"invoice_id: "{invoice}", amount_yuan: 1, reason: "{reason}""#);
             (
                 compose(format!("{{ RefundService {{ {REFUND}({arguments}) {{ status }} }} }}")),
+                r#""status":"pending_approval""#,
+            )
+        }
+        "graphql_schema" => (graphql("{ __schema { types { fields { name } } } }".into()), REFUND),
+        "graphql_query" => {
+            let method = format!(r#"list_invoices(customer_id: "{customer}")"#);
+            (graphql(format!("{{ InvoiceService {{ {method} {{ result {{ id }} }} }} }}")), invoice)
+        }
+        "graphql_mutation" => {
+            let method = format!(r#"{REFUND}(invoice_id: "{invoice}", amount_yuan: 1, reason: "{reason}")"#);
+            (
+                graphql(format!("mutation {{ RefundService {{ {method} {{ status }} }} }}")),
                 r#""status":"pending_approval""#,
             )
         }

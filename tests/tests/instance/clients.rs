@@ -195,12 +195,12 @@ impl Visit {
 }
 
 /// Runs a file of `tests/outside` in the project's folder.
-fn driver(project: &Project, program: &str, script: &str) -> Command {
+pub(crate) fn driver(project: &Project, program: &str, script: &str) -> Command {
     let mut command = project.clone().program(program).env("PYTHONDONTWRITEBYTECODE", "1").command(&[]);
     command.arg(repository().join("tests/outside").join(script));
     command
 }
 
-fn run(command: &mut Command) -> Run {
+pub(crate) fn run(command: &mut Command) -> Run {
     command.output().unwrap_or_else(|error| panic!("{:?} is not on PATH: {error}", command.get_program())).into()
 }

@@ -9,6 +9,7 @@ mod conformance;
 mod console;
 mod databases;
 mod existing_databases;
+mod graphql;
 mod hosts;
 mod install;
 mod issuer;

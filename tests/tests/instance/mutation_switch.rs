@@ -13,7 +13,7 @@ fn project(enable_mutation: bool) -> Project {
          [apps.ledger]
          plugins = ['cloudledger-refunds']
          database = 'ledger'
-         expose = ['tools', 'compose', 'rest']
+         expose = ['tools', 'compose', 'rest', 'graphql']
          enable_mutation = {enable_mutation}"
     ))
 }
@@ -36,6 +36,11 @@ fn requests(server: &Server, revision: Revision) -> Vec<(&'static str, RequestBu
         let arguments = json!({ "app_name": "ledger", "service_name": "RefundService", "method_name": method });
         call("/mcp", "describe_compose_method", arguments)
     };
+    let graphql = |query: String| server.post("/graphql/ledger").json(&json!({ "query": query }));
+    let mutate = |method| {
+        let arguments = r#"invoice_id: "INV-2026-0123", amount_yuan: 1, reason: "by GraphQL""#;
+        graphql(format!("mutation {{ RefundService {{ {method}({arguments}) {{ status }} }} }}"))
+    };
     let route = format!("{}/api/ledger/refund-requests", server.url);
     let (misspelt, ran) = ("create_refund_reqest", r#""status":"pending_approval""#);
     vec![
@@ -46,6 +51,9 @@ fn requests(server: &Server, revision: Revision) -> Vec<(&'static str, RequestBu
         ("the method's SDL", describe(MUTATION), "refund_request_id"),
         ("the hint for a method", describe(misspelt), MUTATION),
         ("the hint for a query", compose("query", misspelt), MUTATION),
+        ("introspection", graphql("{ __schema { types { fields { name } } } }".into()), MUTATION),
+        ("the hint for a GraphQL mutation", mutate(misspelt), MUTATION),
+        ("a GraphQL mutation", mutate(MUTATION), ran),
         ("OpenAPI", server.get("/openapi.json"), MUTATION),
         ("the methods of a route", server.client.request(Method::OPTIONS, &route), "POST"),
         ("a tool call", call("/mcp", MUTATION, refund("by tool")), ran),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolrack_compose::Answer;
+use toolrack_compose::graphql::{Parameters, RequestError, execute};
 use toolrack_config::{Draft, Problems};
 use toolrack_db::testing::Scratch;
 use toolrack_engine::{Caller, CallerId, Options, Rack, Request, Surface};
@@ -27,11 +28,11 @@ impl Server {
 
     pub(crate) async fn try_start(plugin: &str, more: &str) -> Result<Self, Problems> {
         let scratch = Scratch::new().await;
-        let claims = if plugin == "project" { "user_id = 1" } else { "" };
+        let claims = if matches!(plugin, "project" | "library") { "user_id = 1" } else { "" };
         let config = format!(
             "[transports.stdio]\n[local]\nclaims = {{ {claims} }}\n\
              [databases.main]\nurl = '{}'\nsample_data = true\n\
-             [apps.app]\nplugins = ['{plugin}']\ndatabase = 'main'\nexpose = ['compose']\n{more}",
+             [apps.app]\nplugins = ['{plugin}']\ndatabase = 'main'\nexpose = ['compose', 'graphql']\n{more}",
             scratch.url()
         );
         let options = Options { check: toolrack_compose::check, ..Options::default() };
@@ -96,6 +97,21 @@ impl Server {
         let shown: String = query.chars().take(200).collect();
         assert_eq!(reply["error_type"], "validation_error", "{shown}\n{reply}");
         assert!(text(&reply["error"]).contains(words) && reply.get("data").is_none(), "{shown}\n{reply}");
+    }
+
+    /// The response of `/graphql`, or else why nothing ran.
+    pub(crate) async fn graphql(&self, query: &str, operation_name: Option<&str>) -> Result<Value, String> {
+        let request = self.request();
+        let parameters = Parameters { query, operation_name, variables: &<_>::default(), may_write: true };
+        match execute(&request, &request.view(), "app", parameters).await {
+            Ok(text) => Ok(serde_json::from_str(&text).unwrap()),
+            Err(RequestError::Refused { message, .. }) => Err(message),
+            Err(other) => panic!("{other:?}"),
+        }
+    }
+
+    pub(crate) fn metrics(&self) -> String {
+        self.rack.metrics()
     }
 
     pub(crate) async fn task_count(&self) -> i64 {

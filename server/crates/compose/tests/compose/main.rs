@@ -3,11 +3,15 @@
 mod discovery;
 mod examples;
 mod execution;
+mod graphql;
 mod harness;
 mod lab;
 mod language;
+mod large_apps;
+mod library;
 mod limits;
 mod projection;
+mod relations;
 mod types;
 mod visibility;
 

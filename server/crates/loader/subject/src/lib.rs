@@ -1,5 +1,6 @@
 //! A plugin that uses the whole plugin API. The loader's tests run it both linked and loaded.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -30,7 +31,12 @@ fn subject(settings: Settings) -> Result<Plugin> {
         .upkeep("SELECT 1 FROM entries WHERE text = 'untidy'", |tx| async move {
             tx.execute("UPDATE entries SET text = 'tidy' WHERE text = 'untidy'", ()).await.map(drop)
         });
-    let plugin = Plugin::new().schema(schema).service(EntryService { label }).service(CallService).inbox(Entries);
+    let plugin = Plugin::new()
+        .schema(schema)
+        .service(EntryService { label })
+        .service(CallService)
+        .inbox(Entries)
+        .relations::<Entry>();
     Ok(plugin.instructions("list_entries", "List the entries first.").with_database(|db| async move {
         let columns = db.describe("SELECT * FROM entries").await?.columns;
         Ok(Plugin::new().service(LateService { db, columns: columns.into_iter().map(|column| column.name).collect() }))
@@ -260,5 +266,16 @@ impl Inbox for Entries {
                 Verdict::Reject { reason } => Err(Error::conflict(format!("No entry is rejected for {reason}."))),
             }
         })
+    }
+}
+
+#[relations]
+impl Entry {
+    /// The entry that is some steps further on.
+    #[relation(key = id)]
+    async fn later(db: Db, ids: Vec<i64>, steps: u8) -> Result<HashMap<i64, Entry>> {
+        let sql = format!("SELECT id, text FROM entries WHERE id - $2 {}", db.in_list("$1"));
+        let entries: Vec<Entry> = db.all(&sql, (ids, steps)).await?;
+        Ok(entries.into_iter().map(|entry| (entry.id - i64::from(steps), entry)).collect())
     }
 }

@@ -13,6 +13,7 @@ linked_and_loaded! {
     a_failure_rolls_back_that_call_alone
     policies_apply
     context_and_selection_arrive
+    relations_load
     resources_and_prompts_work
     the_database_outlives_a_call
     upkeep_runs
@@ -41,6 +42,11 @@ async fn listings_are_equal() {
         loaded.request(templates, json!({})).await.unwrap(),
         linked.request(templates, json!({})).await.unwrap()
     );
+}
+
+async fn relations_load(linkage: Linkage) {
+    let data = app(linkage).await.compose("{ EntryService { list_entries { later(steps: 1) { text } } } }").await;
+    assert_eq!(data["EntryService"]["list_entries"], json!([{ "later": { "text": "entry 2" } }, { "later": null }]));
 }
 
 async fn reads_and_writes(linkage: Linkage) {
