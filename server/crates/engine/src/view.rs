@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use indexmap::IndexSet;
 use parking_lot::RwLock;
 use quick_cache::sync::Cache;
+use toolrack_schema::Schema;
 
 use crate::caller::Grant;
 use crate::{App, Caller, PromptEntry, RelationEntry, ResourceEntry, ToolEntry};
@@ -107,6 +108,8 @@ pub struct AppView {
     pub resources: Vec<Arc<ResourceEntry>>,
     /// Its prompts.
     pub prompts: Vec<Arc<PromptEntry>>,
+    /// The names of the queries whose scopes the caller lacks.
+    withheld: Arc<HashSet<String>>,
 }
 
 impl View {
@@ -125,6 +128,7 @@ impl View {
                     .collect(),
                 resources: app.resources.iter().filter(|resource| uris.insert(&resource.spec.uri)).cloned().collect(),
                 prompts: app.prompts.clone(),
+                withheld: Arc::new(withheld_queries(app, caller)),
             })
             .collect();
         let paragraphs: IndexSet<&str> = apps.iter().flat_map(AppView::instructions).collect();
@@ -170,7 +174,18 @@ impl TypeMap {
     }
 }
 
+fn withheld_queries(app: &App, caller: &Caller) -> HashSet<String> {
+    let withheld = app.tools.iter().filter(|tool| !tool.spec.kind.writes() && !caller.has_all(&tool.scopes));
+    withheld.map(|tool| tool.spec.name.clone()).collect()
+}
+
 impl AppView {
+    /// A tool's input as this caller may be told of it, if that can be less than [`ToolEntry::input`].
+    pub fn narrowed_input(&self, tool: &ToolEntry) -> Option<Schema> {
+        (!self.withheld.is_empty() && tool.input().has_shared_definitions())
+            .then(|| tool.input().withholding(&self.withheld))
+    }
+
     fn instructions(&self) -> impl Iterator<Item = &str> {
         let is_visible = |name: &str| self.app.is_on_mcp() && self.tools.iter().any(|tool| tool.spec.name == name);
         self.app.instructions.iter().filter(move |(tool, _)| is_visible(tool)).map(|(_, text)| text.as_str())

@@ -105,7 +105,7 @@ impl ServerHandler for Handler {
     fn get_tool(&self, name: &str) -> Option<Tool> {
         let instance = self.rack.instance();
         let tool = instance.tool(name).filter(|tool| toolrack_schema::hosts::mirrors_arguments(&tool.spec.input))?;
-        Some(listing::plugin_tool(tool))
+        Some(listing::plugin_tool(tool, tool.input()))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, context: Context) -> Result<CallToolResponse> {

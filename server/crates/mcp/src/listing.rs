@@ -6,23 +6,27 @@ use rmcp::model::{Prompt, PromptArgument, Resource, ResourceTemplate, Tool, Tool
 use serde_json::Value;
 use toolrack_config::Expose;
 use toolrack_core::{Object, Spec};
-use toolrack_engine::{PromptEntry, ToolEntry, View};
-use toolrack_schema::hosts;
+use toolrack_engine::{AppView, PromptEntry, ToolEntry, View};
+use toolrack_schema::{Schema, hosts};
 
 use crate::output::output_schema;
 
 /// The view's methods that are MCP tools of their own.
 pub(crate) fn plugin_tools(view: &View) -> impl Iterator<Item = &Arc<ToolEntry>> {
-    view.apps.iter().filter(|shown| shown.app.exposes(Expose::Tools)).flat_map(|shown| &shown.tools)
+    apps_with_tools(view).flat_map(|shown| &shown.tools)
 }
 
-pub(crate) fn plugin_tool(entry: &ToolEntry) -> Tool {
+pub(crate) fn apps_with_tools(view: &View) -> impl Iterator<Item = &AppView> {
+    view.apps.iter().filter(|shown| shown.app.exposes(Expose::Tools))
+}
+
+pub(crate) fn plugin_tool(entry: &ToolEntry, input: &Schema) -> Tool {
     let spec = &entry.spec;
     let mut hints = ToolAnnotations::new().read_only(!spec.kind.writes()).open_world(spec.hints.open_world);
     if spec.kind.writes() {
         hints = hints.destructive(spec.hints.destructive).idempotent(spec.hints.idempotent);
     }
-    let (input, output) = (hosts::input_schema(entry.input()), output_schema(entry));
+    let (input, output) = (hosts::input_schema(input), output_schema(entry));
     tool(&entry.name, &spec.description, input, output, hints)
 }
 

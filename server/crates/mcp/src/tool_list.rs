@@ -1,4 +1,4 @@
-//! `tools/list`. Each tool is described once for the instance, and the views that show it share that.
+//! `tools/list`. Each tool is described once for the instance, and the views that show all of it share that.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,6 +10,9 @@ use toolrack_core::Json;
 use toolrack_engine::View;
 
 use crate::{built_in, listing};
+
+/// About what a listed tool takes in memory, parsed and as text, for each byte of its JSON.
+const PARSED_BYTES_PER_BYTE: usize = 8;
 
 /// The tools of one view. It serializes as their array.
 #[derive(PartialEq)]
@@ -32,8 +35,15 @@ impl ToolList {
     pub(crate) fn of(view: &View) -> Arc<Self> {
         view.cached(|| {
             let common = view.common::<ListedTools>();
-            let plugins = listing::plugin_tools(view).map(|entry| {
-                let describe = || ListedTool::new(listing::plugin_tool(entry));
+            let entries =
+                listing::apps_with_tools(view).flat_map(|app| app.tools.iter().map(move |entry| (app, entry)));
+            let plugins = entries.map(|(app, entry)| {
+                if let Some(input) = app.narrowed_input(entry) {
+                    let listed = ListedTool::new(listing::plugin_tool(entry, &input));
+                    view.size.add(PARSED_BYTES_PER_BYTE * listed.json.get().len());
+                    return listed;
+                }
+                let describe = || ListedTool::new(listing::plugin_tool(entry, entry.input()));
                 common.0.lock().entry(entry.name.clone()).or_insert_with(describe).clone()
             });
             let tools: Vec<_> = plugins.chain(built_in::definitions(view).map(ListedTool::new)).collect();

@@ -104,14 +104,17 @@ fn wrong_fields(path: &[String], value: &Value, place: &Subschema<'_>) -> Vec<Mi
     let variants = place.variants();
     let (Some(given), Some(object)) = (value.as_object(), only(&variants, Types::OBJECT)) else { return Vec::new() };
     let fields = object.fields();
-    let known: Vec<&str> = fields.iter().map(|field| field.name).collect();
+    // The caller is not known here, so a field that only some callers have is never named.
+    let common = fields.iter().filter(|field| field.schema.required_tools().next().is_none());
+    let known: Vec<&str> = common.map(|field| field.name).collect();
+    let verb = if known.len() < fields.len() { "include" } else { "are" };
     let mismatch = |name: &str, advice| Mismatch::at(&[path, &[name.into()]].concat(), advice);
     let unknown =
         given.keys().filter(|name| object.is_closed() && !object.lists(name)).take(UNKNOWN_SHOWN).map(|name| {
             let advice = match nearest(name, known.iter().copied()) {
                 Some(near) => format!("unknown name; did you mean `{near}`?"),
                 None if known.is_empty() => "unknown name; none is taken here".into(),
-                None => format!("unknown name; the known ones are `{}`", known.join("`, `")),
+                None => format!("unknown name; the known ones {verb} `{}`", known.join("`, `")),
             };
             mismatch(name, advice)
         });

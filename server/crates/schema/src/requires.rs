@@ -13,6 +13,10 @@ impl<'a> Subschema<'a> {
     pub fn required_tools(&self) -> impl Iterator<Item = &'a str> {
         self.nodes.iter().flat_map(|node| names(node.keyword(REQUIRES)))
     }
+
+    pub(crate) fn is_withheld(&self) -> bool {
+        self.schema.withheld.as_ref().is_some_and(|withheld| self.required_tools().any(|tool| withheld.contains(tool)))
+    }
 }
 
 impl Definitions {
@@ -28,7 +32,7 @@ impl Definitions {
     }
 }
 
-fn remove_properties(schema: &mut Value, exists: &impl Fn(&str) -> bool) {
+pub(crate) fn remove_properties(schema: &mut Value, exists: &impl Fn(&str) -> bool) {
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
         properties.retain(|_, property| names(property.get(REQUIRES)).all(exists));
     }

@@ -1,7 +1,7 @@
 //! A whole JSON Schema document.
 
-use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 use toolrack_core::{Error, Object, Result};
@@ -11,6 +11,7 @@ use crate::definitions::Definition;
 use crate::hosts::Output;
 use crate::node::Node;
 use crate::references::is_named;
+use crate::requires::remove_properties;
 use crate::validate::Validator;
 use crate::{Bundle, Definitions, Mismatch, Subschema, strict};
 
@@ -21,6 +22,8 @@ pub(crate) const DEPTH: usize = 64;
 pub struct Schema {
     json: Value,
     pub(crate) shared: Definitions,
+    /// The tools whose properties it does not describe.
+    pub(crate) withheld: Option<Arc<HashSet<String>>>,
     tree: OnceLock<Box<Tree>>,
     validator: OnceLock<Result<Validator, String>>,
     pub(crate) as_output: OnceLock<Output>,
@@ -39,7 +42,7 @@ impl Schema {
     /// The schema as it is written.
     pub fn new(json: Value) -> Self {
         let (shared, tree, validator, as_output) = Default::default();
-        Self { json, shared, tree, validator, as_output }
+        Self { json, shared, withheld: None, tree, validator, as_output }
     }
 
     /// A schema whose root and named structs refuse the fields that they do not list. Serde would
@@ -55,6 +58,18 @@ impl Schema {
         Self { shared: shared.clone(), ..Self::new(self.json) }
     }
 
+    /// Whether its plugin has definitions that it may refer to.
+    pub fn has_shared_definitions(&self) -> bool {
+        !self.shared.0.is_empty()
+    }
+
+    /// A copy for describing it to a caller who cannot call these tools. Its fields and its bundle lack
+    /// the properties that [require](Subschema::required_tools) one of them.
+    #[must_use]
+    pub fn withholding(&self, tools: &Arc<HashSet<String>>) -> Self {
+        Self { withheld: Some(tools.clone()), ..Self::new(self.json.clone()).sharing(&self.shared) }
+    }
+
     /// The document, without the shared definitions that it refers to.
     pub fn json(&self) -> &Value {
         &self.json
@@ -62,7 +77,13 @@ impl Schema {
 
     /// The document with all that it refers to.
     pub fn bundle(&self) -> Bundle {
-        Bundle::of(&self.json, |name| self.shared.0.get(name).map(Definition::json))
+        let described = |mut json: Value| {
+            if let Some(withheld) = &self.withheld {
+                remove_properties(&mut json, &|tool| !withheld.contains(tool));
+            }
+            json
+        };
+        Bundle::of(&self.json, |name| self.shared.0.get(name).map(Definition::json).map(described))
     }
 
     /// What it says of a whole value.

@@ -63,7 +63,7 @@ impl<'a> Variant<'a> {
     pub fn fields(&self) -> Vec<Field<'a>> {
         let names: IndexSet<&String> = self.nodes.iter().flat_map(|node| node.properties.keys()).collect();
         let field = |name: &'a String| Field { name, schema: self.field(name), is_required: self.requires(name) };
-        names.into_iter().map(field).collect()
+        names.into_iter().map(field).filter(|field| !field.schema.is_withheld()).collect()
     }
 
     /// Whether it lists any field.

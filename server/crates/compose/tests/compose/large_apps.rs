@@ -6,6 +6,7 @@ use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use toolrack_core::prelude::*;
 use toolrack_core::{BoxFuture, Json, Kind, Object, Relation, RelationSpec, Spec, Tool, ToolSpec};
+use toolrack_schema::hosts;
 
 use crate::harness::{NONE, Server, text};
 
@@ -174,6 +175,15 @@ async fn a_filter_cannot_reach_what_the_caller_cannot_call() {
     server.call_with(&["app:read"]);
     assert_eq!(call(&server, "t1").await, Ok(()));
     assert!(call(&server, "t3").await.unwrap_err().contains("not available to you"));
+    assert!(!call(&server, "t33").await.unwrap_err().replace("t33", "").contains("t3"));
+    let view = server.request().view();
+    let input = view.apps[0].narrowed_input(&view.apps[0].tools[0]).unwrap();
+    for described in [hosts::input_schema(&input), input.bundle().into_json()] {
+        assert!(
+            ["t1", "t2", "t3"].map(|name| described.to_string().contains(name)) == [true, false, false],
+            "{described}"
+        );
+    }
     let query = "query($where: Where0) { Table0 { list_0(where: $where) { id } } }";
     server.refuses(query, json!({ "where": { "t3": {} } }), "Its fields are: id, t1.").await;
     assert!(["t2", "t3", "Row3", "Where3"].iter().all(|name| !server.sdl().contains(name)), "{}", server.sdl());

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use toolrack_config::{Config, Expose};
 use toolrack_core::{Object, Verb};
 use toolrack_engine::{IDEMPOTENCY_KEY, Request, ToolEntry, View, held_schema};
-use toolrack_schema::{Field, hosts};
+use toolrack_schema::{Field, Schema, hosts};
 
 use super::arguments::{Encoding, IDEMPOTENCY_HEADER};
 use super::components::Components;
@@ -35,7 +35,9 @@ fn document(view: &View, config: &Config) -> Value {
             tags.entry(service)
                 .or_insert_with(|| json!({ "name": service, "description": shown.app.services[service] }));
             let path = format!("/api/{}{}", tool.app, tool.route.path);
-            paths[path][method_of(tool.route.verb).as_str().to_lowercase()] = operation(tool, &mut components);
+            let narrowed = shown.narrowed_input(tool);
+            paths[path][method_of(tool.route.verb).as_str().to_lowercase()] =
+                operation(tool, narrowed.as_ref().unwrap_or(tool.input()), &mut components);
         }
     }
     let mut document = json!({
@@ -54,7 +56,7 @@ fn document(view: &View, config: &Config) -> Value {
     document
 }
 
-fn operation(tool: &ToolEntry, components: &mut Components) -> Value {
+fn operation(tool: &ToolEntry, input: &Schema, components: &mut Components) -> Value {
     let spec = &tool.spec;
     let id = format!("{}.{}.{}", tool.app, spec.service, spec.name);
     let mut operation =
@@ -67,13 +69,13 @@ fn operation(tool: &ToolEntry, components: &mut Components) -> Value {
         _ => (!has_body).then_some("query"),
     };
     // A URL cannot spell null, which the plain form of the schema leaves out.
-    let plain = hosts::input_schema(tool.input());
-    let fields = tool.input().root().fields();
+    let plain = hosts::input_schema(input);
+    let fields = input.root().fields();
     let parameters =
         fields.iter().filter_map(|field| Some(parameter(field, &plain["properties"][field.name], place(field.name)?)));
     operation["parameters"] = parameters.collect();
     if has_body {
-        let mut body = components.adopt(tool.input().bundle(), &format!("{id}.input"));
+        let mut body = components.adopt(input.bundle(), &format!("{id}.input"));
         if let Some(fields) = body.get_mut("properties").and_then(Value::as_object_mut) {
             fields.retain(|name, _| place(name).is_none());
         }
