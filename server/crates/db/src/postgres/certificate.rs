@@ -61,7 +61,13 @@ impl ServerCertVerifier for Verifier {
             self.check_chain(&certificate, &parse_all(intermediates), &parse_all(roots), now)?;
         } else {
             let mut store = RootCertStore::empty();
-            store.add_parsable_certificates(roots.iter().cloned());
+            // rustls takes only a name and a key from a root, even one that has expired or may not issue.
+            let is_usable = |root: &&CertificateDer| {
+                Certificate::from_der(root).is_ok_and(|parsed| {
+                    check_dates(&parsed, now).is_ok() && (root[..] == der[..] || may_issue(&parsed, true, 0))
+                })
+            };
+            store.add_parsable_certificates(roots.iter().filter(is_usable).cloned());
             let parsed = ParsedCertificate::try_from(der)?;
             verify_server_cert_signed_by_trust_anchor(&parsed, &store, intermediates, now, self.algorithms.all)?;
         }
@@ -125,20 +131,17 @@ impl Verifier {
         roots: &[Certificate],
         now: UnixTime,
     ) -> Result<(), CertificateError> {
+        check_dates(server, now)?;
         let mut current = server;
         for below in 0..LONGEST_CHAIN {
-            check_alone(current, now)?;
+            check_extensions(current)?;
             if roots.contains(current) {
                 return Ok(());
             }
             let signed = current.tbs_certificate.to_der().map_err(|_| CertificateError::BadEncoding)?;
             let issuer = roots.iter().chain(intermediates).find(|issuer| {
-                let is_authority = match extension::<BasicConstraints>(issuer) {
-                    Some(basic) => basic.ca && basic.path_len_constraint.is_none_or(|most| below <= most),
-                    None => is_version_1(issuer) && roots.contains(issuer),
-                };
-                is_authority
-                    && extension::<KeyUsage>(issuer).is_none_or(|usage| usage.key_cert_sign())
+                may_issue(issuer, roots.contains(issuer), below)
+                    && check_dates(issuer, now).is_ok()
                     && issuer.tbs_certificate.subject == current.tbs_certificate.issuer
                     && has_signed(issuer, &signed, current.signature.raw_bytes(), self.algorithms.all)
             });
@@ -148,17 +151,31 @@ impl Verifier {
     }
 }
 
-fn check_alone(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
-    let understood = [BasicConstraints::OID, KeyUsage::OID, ExtendedKeyUsage::OID, SubjectAltName::OID];
-    let mut extensions = certificate.tbs_certificate.extensions.iter().flatten();
+/// Whether it may sign certificates, with `below` other authorities between it and the server's.
+fn may_issue(certificate: &Certificate, is_root: bool, below: u8) -> bool {
+    let usage = extension::<KeyUsage>(certificate);
+    let is_authority = match extension::<BasicConstraints>(certificate) {
+        Some(basic) => basic.ca && basic.path_len_constraint.is_none_or(|most| below <= most),
+        None => is_root && (is_version_1(certificate) || usage.is_some()),
+    };
+    is_authority && usage.is_none_or(|usage| usage.key_cert_sign())
+}
+
+fn check_dates(certificate: &Certificate, now: UnixTime) -> Result<(), CertificateError> {
     let validity = certificate.tbs_certificate.validity;
     if now.as_secs() < validity.not_before.to_unix_duration().as_secs() {
         Err(CertificateError::NotValidYet)
     } else if now.as_secs() > validity.not_after.to_unix_duration().as_secs() {
         Err(CertificateError::Expired)
-    } else if extensions
-        .any(|it| it.extn_id == NameConstraints::OID || it.critical && !understood.contains(&it.extn_id))
-    {
+    } else {
+        Ok(())
+    }
+}
+
+fn check_extensions(certificate: &Certificate) -> Result<(), CertificateError> {
+    let understood = [BasicConstraints::OID, KeyUsage::OID, ExtendedKeyUsage::OID, SubjectAltName::OID];
+    let mut extensions = certificate.tbs_certificate.extensions.iter().flatten();
+    if extensions.any(|it| it.extn_id == NameConstraints::OID || it.critical && !understood.contains(&it.extn_id)) {
         Err(CertificateError::UnhandledCriticalExtension)
     } else if extension::<ExtendedKeyUsage>(certificate).is_some_and(|it| !it.0.contains(&rfc5280::ID_KP_SERVER_AUTH)) {
         Err(CertificateError::InvalidPurpose)
