@@ -72,6 +72,31 @@ async fn a_second_client_of_a_pooler_finds_its_server_process_as_it_was() {
 }
 
 #[tokio::test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+async fn a_plain_read_leaves_another_programs_lock_in_a_poolers_process() {
+    let postgres = Postgres::create();
+    let pooler = postgres.pooler("pool_size=1").await;
+    let server = project(&pooler.url, &[("count", "SELECT count(*) AS n FROM pg_class")]).serve().await;
+    Run::from(Command::new("psql").args(["-Xc", "SELECT pg_advisory_lock(1)", &pooler.url]).output().unwrap())
+        .success();
+    assert_eq!((read(&server, "count", ANN).await, status(server.get("/readyz")).await), (200, 200));
+    assert_eq!(postgres.rows("postgres", "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'"), ["1"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_second_host_is_tried_and_may_be_a_unix_socket() {
+    let postgres = Postgres::create();
+    let (folder, port) = (postgres.path("data").display().to_string(), postgres.port);
+    postgres.stop("fast");
+    postgres.shell(&format!("pg_ctl start --silent --log log --options \"-h '' -p {port} -k {folder}\""));
+    let absent = postgres.path("absent").display().to_string();
+    let url = format!("postgres://postgres:{}@/postgres?host={absent},{folder}&port={port}", postgres.password);
+    let project = project(&url, &[("local", "SELECT inet_server_addr() IS NULL AS is_local")]);
+    assert_eq!(project.run(&["call", "local", "{}"]).json(), json!({ "result": [{ "is_local": true }] }));
+}
+
+#[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn one_keys_slow_reads_leave_connections_for_another_key_and_for_readiness() {
     let postgres = Postgres::create();
@@ -133,6 +158,13 @@ const CERTIFICATES: &str = r#"
     request expired localhost; sign expired root -1
     request client postgres; sign client root
     request forged localhost; sign forged client; cat client.crt >> forged.crt
+    printf 'basicConstraints = CA:FALSE' > server.cnf
+    self_sign() { request $1 $2; openssl x509 -req -in $1.csr -days $3 -extfile $4.cnf -signkey $1.key -out $1.crt; }
+    self_sign old_root old.example.com -1 authority
+    self_sign other_server other.example.com 9 server
+    for issuer in root old_root other_server; do
+        request by_$issuer localhost; sign by_$issuer $issuer 9 '-extfile server.cnf'
+    done
     chmod 600 *.key"#;
 
 #[test]
@@ -187,6 +219,10 @@ fn certificates_are_accepted_where_psql_accepts_them() {
         serve(name, "password", "TLSv1.3");
         check("sslmode=require", &[], true);
         check("sslmode=verify-ca sslrootcert=@root.crt", &[], false);
+    }
+    for (issuer, is_accepted) in [("root", true), ("old_root", false), ("other_server", false)] {
+        serve(&format!("by_{issuer}"), "password", "TLSv1.3");
+        check(&format!("sslmode=verify-full sslrootcert=@{issuer}.crt"), &[], is_accepted);
     }
     serve("chained", "cert", "TLSv1.3");
     check(&format!("sslmode=verify-full sslrootcert=@root.crt {client}"), &[], true);

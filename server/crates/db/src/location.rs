@@ -20,9 +20,8 @@ pub enum Location {
 impl Location {
     /// Reads a PostgreSQL URL or connection string as such, and anything else as a path.
     pub fn parse(text: &str) -> Self {
-        // As in `jdbc:postgresql://` and SQLAlchemy's `postgresql+psycopg://`.
-        let scheme =
-            text.split_once("://").and_then(|(scheme, _)| scheme.trim_start_matches("jdbc:").split('+').next());
+        // As in SQLAlchemy's `postgresql+psycopg://`.
+        let scheme = text.split_once("://").and_then(|(scheme, _)| scheme.split('+').next());
         let keyword = text.split_once('=').map(|(keyword, _)| keyword.trim());
         if matches!(scheme, Some("postgres" | "postgresql")) || keyword.is_some_and(|word| KEYWORDS.contains(&word)) {
             Self::Postgres(text.into())
@@ -72,9 +71,19 @@ fn masked(url: &str) -> String {
     let address = address.split_once('?').map_or(address, |(address, _)| address);
     match credentials.split_once(':') {
         Some((user, _)) => format!("postgres://{user}:***@{address}"),
-        None if credentials.is_empty() => format!("postgres://{address}"),
+        // If `@HOST` was left out, the password stands where a port would.
+        None if credentials.is_empty() => match address.split_once(':') {
+            Some((user, _)) if has_bad_port(address) => format!("postgres://{user}:***"),
+            _ => format!("postgres://{address}"),
+        },
         None => format!("postgres://{credentials}@{address}"),
     }
+}
+
+fn has_bad_port(address: &str) -> bool {
+    let hosts = address.split_once('/').map_or(address, |(hosts, _)| hosts).split(',');
+    // The colons of an IPv6 address are in brackets.
+    hosts.filter_map(|host| host.rsplit(']').next()?.split_once(':')).any(|(_, port)| port.parse::<u16>().is_err())
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use toolrack_core::db::{Db, Engine, Value};
 use toolrack_core::{Error, ErrorKind, Result};
 
 use crate::Database;
-use crate::tokens::{Token, tokens};
+use crate::tokens::{Token, names, tokens};
 
 /// After a name and `=`: whether it is one of the lines of `$1`.
 const NAMED: &str = "ANY (string_to_array($1, chr(10)))";
@@ -95,10 +95,6 @@ pub(crate) fn with_fix(problem: &str, sql: &str) -> String {
 
 fn grants(needed: &[String], role: &str) -> String {
     needed.iter().map(|what| format!("GRANT {what} TO {role};")).collect::<Vec<_>>().join(" ")
-}
-
-fn names<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
-    tokens.into_iter().filter(|token| token.is_name()).map(|token| token.text.as_str()).collect::<Vec<_>>().join("\n")
 }
 
 async fn on_tables(db: &Db, tokens: &[Token]) -> Result<Vec<String>> {

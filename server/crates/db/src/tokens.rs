@@ -44,3 +44,8 @@ pub(crate) fn tokens(sql: &str) -> Vec<Token> {
     });
     tokens.collect()
 }
+
+/// The names and keywords among `tokens`, one to a line, for a query of the catalogue.
+pub(crate) fn names<'a>(tokens: impl IntoIterator<Item = &'a Token>) -> String {
+    tokens.into_iter().filter(|token| token.is_name()).map(|token| token.text.as_str()).collect::<Vec<_>>().join("\n")
+}

@@ -84,6 +84,8 @@ impl Config {
 
         let user = given.take("user").map_or_else(whoami::username, Ok).map_err(|_| "it names no user")?;
         let (mut settings, routing_options) = split_options(&given.take("options").unwrap_or_default())?;
+        // The server would read the driver's UTF-8 as that encoding, and store other characters.
+        settings.retain(|(name, _)| name != "client_encoding");
         let search_path = given.take("search_path").or(given.take("schema").map(|schema| quoted(&schema)));
         settings.extend(search_path.map(|path| ("search_path".into(), path)));
         let cache_sizes = [given.number("statement_cache_size")?, given.number("prepared_statement_cache_size")?];
@@ -218,7 +220,6 @@ mod tests {
             ("postgresql+asyncpg://ann@db/shop?ssl=require", "ann db:5432 shop Require"),
             ("postgres://ann@db/shop?sslmode=no-verify", "ann db:5432 shop Require"),
             ("postgres://ann@db/shop?schema=My&pgbouncer=true", "ann db:5432 shop Prefer search_path=\"My\" pooled"),
-            ("jdbc:postgresql://db/shop?user=ann&currentSchema=a,b", "ann db:5432 shop Prefer search_path=a,b"),
             (
                 "postgres://ann@db/shop?options=endpoint%3Dep-1%20-c%20a.b%3Dc%5C%20d%20--work-mem%3D8MB",
                 "ann db:5432 shop Prefer a.b=c d work_mem=8MB endpoint=ep-1",

@@ -113,13 +113,11 @@ impl Parameters {
     }
 }
 
-/// Translates what JDBC, asyncpg, node-postgres and Prisma write.
+/// Translates what asyncpg, node-postgres and Prisma write.
 fn in_libpq_terms((key, value): (String, String)) -> (String, String) {
     let (key, value) = match (&*key, &*value) {
         ("ssl", "true" | "True" | "1") | ("ssl" | "sslmode", "no-verify") => ("ssl", "require"),
         ("ssl", "false" | "False" | "0") => ("ssl", "disable"),
-        ("currentSchema", value) => ("search_path", value),
-        ("ApplicationName", value) => ("application_name", value),
         ("database", value) => ("dbname", value),
         pair => pair,
     };

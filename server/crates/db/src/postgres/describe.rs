@@ -1,6 +1,7 @@
 //! What a statement would do, read from the locks that PostgreSQL takes while preparing it.
 
 use std::sync::LazyLock;
+use std::sync::atomic::Ordering;
 
 use toolrack_core::Error;
 use toolrack_core::db::{Access, Column, Description, Value};
@@ -46,6 +47,10 @@ impl Connection {
     pub(super) async fn describe(&mut self, sql: &str) -> DriverResult<Description> {
         if Kind::of(sql).map_err(Error::invalid)? != Kind::Data {
             return Err(Error::invalid("only a statement that reads or changes rows is allowed here").into());
+        }
+        // So a reload notices what fails no call, such as a `real` column that has become `numeric`.
+        if let Some(cached) = self.server.cache.statements.get(sql) {
+            cached.may_be_outdated.store(true, Ordering::Relaxed);
         }
         let statement = self.prepare(sql).await?;
         let touched = self.after_parsing(&statement, &FIND_TOUCHED, &[Value::Text(sql.into())]).await?;

@@ -8,6 +8,7 @@ use toolrack_core::db::Value;
 
 use super::decode::Decoder;
 use super::oid;
+use super::statement::Statement;
 
 /// `layout` is how the server would print the type, which for an array is also how it reads it.
 pub(super) fn parameter(
@@ -69,14 +70,29 @@ fn write_array(elements: &[Value], layout: &Decoder, output: &mut dyn Write) -> 
     output.write_char('}')
 }
 
-/// The types that hold `values`, if some that the server inferred do not. Compared with a column
-/// that cannot hold it, a number should match nothing, as on SQLite.
-pub(super) fn wider_types(inferred: &[Oid], values: &[Value]) -> Option<Vec<Oid>> {
-    let types =
-        || inferred.iter().zip(values).map(|(&inferred, value)| wider_type(inferred, value).unwrap_or(inferred));
-    types().ne(inferred.iter().copied()).then(|| types().collect())
+/// The types to send `values` as, if those that the statement was described with would change or refuse one.
+pub(super) fn other_types(statement: &Statement, values: &[Value]) -> Option<Vec<Oid>> {
+    let suited = |(index, (&described, value))| match statement.untyped.contains(&index) {
+        true => own_type(value),
+        false => wider_type(described, value).unwrap_or(described),
+    };
+    let types = || statement.parameters.iter().zip(values).enumerate().map(suited);
+    types().ne(statement.parameters.iter().copied()).then(|| types().collect())
 }
 
+fn own_type(value: &Value) -> Oid {
+    match value {
+        Value::Null | Value::Text(_) => oid::TEXT,
+        Value::Boolean(_) => oid::BOOL,
+        Value::Integer(_) => oid::INT8,
+        Value::Real(_) => oid::FLOAT8,
+        Value::Decimal(_) => oid::NUMERIC,
+        Value::Bytes(_) => oid::BYTEA,
+        Value::Json(_) | Value::List(_) => oid::JSON,
+    }
+}
+
+/// Compared with a column that cannot hold it, a number should match nothing, as on SQLite.
 fn wider_type(inferred: Oid, value: &Value) -> Option<Oid> {
     let limit = match inferred {
         oid::INT2 | oid::INT2_ARRAY => i16::MAX.into(),

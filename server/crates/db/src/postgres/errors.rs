@@ -73,6 +73,12 @@ impl ServerError {
         self.context.is_none() && (self.routine == "RevalidateCachedQuery" || ["42883", "42804"].contains(&&*self.code))
     }
 
+    /// Whether the type of a parameter has been dropped, as by a migration that replaces an enum.
+    pub(super) fn is_about_a_dropped_type(&self) -> bool {
+        // It has no code of its own, and its message is never translated.
+        self.code == "XX000" && self.message.starts_with("cache lookup failed for type")
+    }
+
     fn to_error(&self, sql: &str) -> Error {
         let violated = |kind| {
             let (name, table, columns) =

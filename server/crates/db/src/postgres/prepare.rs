@@ -1,6 +1,7 @@
 //! Which statements a plugin may run, and finding the types of their parameters and columns.
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 
 use postgres_protocol::Oid;
@@ -15,6 +16,7 @@ use super::errors::{DriverError, DriverResult, ServerError};
 use super::oid;
 use super::statement::{Columns, Field, Statement};
 use crate::failure::NOT_ALLOWED;
+use crate::tokens::names;
 
 static SAVEPOINT: LazyLock<Statement> = LazyLock::new(|| Statement::internal("SAVEPOINT prepare"));
 static RELEASE: LazyLock<Statement> = LazyLock::new(|| Statement::internal("RELEASE prepare"));
@@ -28,11 +30,14 @@ static TYPE: LazyLock<Statement> = LazyLock::new(|| {
     )
 });
 
-/// Whether the statement that was just parsed reads through a view or a policy, which may call functions.
-static HIDES_CALLS: LazyLock<Statement> = LazyLock::new(|| {
+/// Whether the statement that was just parsed may call a function that changes the session: one of its
+/// names (the lines of `$1`) is a volatile or user-defined function's, or it reads a view or a policy.
+static MAY_CHANGE_SESSION: LazyLock<Statement> = LazyLock::new(|| {
     Statement::internal(
-        "SELECT EXISTS (SELECT FROM pg_locks JOIN pg_class ON oid = relation WHERE pid = pg_backend_pid() \
-         AND (relkind = 'v' OR relrowsecurity) AND relnamespace <> 'pg_catalog'::regnamespace)",
+        "SELECT EXISTS (SELECT FROM pg_proc WHERE proname = ANY (string_to_array($1, chr(10))::name[])
+                        AND (provolatile = 'v' OR pronamespace <> 'pg_catalog'::regnamespace))
+             OR EXISTS (SELECT FROM pg_locks JOIN pg_class ON oid = relation WHERE pid = pg_backend_pid()
+                        AND (relkind = 'v' OR relrowsecurity) AND relnamespace <> 'pg_catalog'::regnamespace)",
     )
 });
 
@@ -58,12 +63,24 @@ impl Kind {
 }
 
 impl Connection {
-    pub(super) async fn prepare_and_cache(&mut self, sql: &str) -> DriverResult<Arc<Statement>> {
-        Kind::of(sql).map_err(|reason| Error::internal(format!("{reason} in `{sql}`")))?;
+    /// Keeps `cached` if it still holds, since each new one is prepared on the server under a new name.
+    pub(super) async fn prepare_and_cache(
+        &mut self,
+        sql: &str,
+        cached: Option<Arc<Statement>>,
+    ) -> DriverResult<Arc<Statement>> {
+        let kind = Kind::of(sql).map_err(|reason| Error::internal(format!("{reason} in `{sql}`")))?;
         let mut statement = self.prepare(sql).await?;
-        // Releasing locks adds about a tenth to a plain read of tables, which calls nothing that could take one.
-        if !self.is_pooled && !self.session.is_open && !sql.contains('(') {
-            statement.may_lock = self.after_parsing(&statement, &HIDES_CALLS, &[]).await? != ["f"];
+        if kind == Kind::Data && !self.session.is_open {
+            let names = [Value::Text(names(&crate::tokens::tokens(sql)))];
+            statement.may_change_session = self.after_parsing(&statement, &MAY_CHANGE_SESSION, &names).await? != ["f"];
+        }
+        let still_holds = |cached: &Arc<Statement>| {
+            cached.parameters == statement.parameters && cached.may_change_session >= statement.may_change_session
+        };
+        if let Some(cached) = cached.filter(still_holds) {
+            cached.may_be_outdated.store(false, Ordering::Relaxed);
+            return Ok(cached);
         }
         let statement = Arc::new(statement);
         self.server.cache.statements.insert(sql.into(), statement.clone());
@@ -92,6 +109,7 @@ impl Connection {
     /// type. So each use that it objects to is blanked out of a probe, and the rest settle it.
     pub(super) async fn prepare(&mut self, sql: &str) -> DriverResult<Statement> {
         let (mut probe, mut types) = without_null_tests(sql);
+        let only_tested = types.clone();
         let mut reply = loop {
             match self.try_prepare(&probe, &types).await {
                 Err(DriverError::Server(error)) if work_around(&error, &mut probe, &mut types).is_some() => {}
@@ -103,6 +121,8 @@ impl Connection {
         }
         let columns = self.columns(reply.fields.unwrap_or_default()).await?;
         let mut statement = Statement::new(sql, reply.parameters, columns);
+        let is_untyped = |&index: &usize| types[index] == oid::TEXT && only_tested.get(index) != Some(&oid::TEXT);
+        statement.untyped = (0..types.len()).filter(is_untyped).collect();
         for &type_oid in &statement.parameters {
             statement.layouts.push(self.decoder(type_oid).await?);
         }

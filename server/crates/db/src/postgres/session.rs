@@ -3,6 +3,9 @@
 //! Behind a pooler the next transaction in that process may be another program's, and even on a
 //! direct connection it is another caller's. So a read is rolled back, which undoes any setting
 //! that it made, and a write resets the settings after its commit. Both release advisory locks.
+//!
+//! Most reads call nothing that could change a session. Those release no locks, which could only be
+//! another program's, and on a direct connection they are sent with nothing around them.
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -38,6 +41,7 @@ type Fixed = LazyLock<Statement>;
 static BEGIN_READ: Fixed = Fixed::new(|| Statement::internal("BEGIN READ ONLY"));
 static ROLLBACK: Fixed = Fixed::new(|| Statement::internal("ROLLBACK"));
 static UNLOCK: Fixed = Fixed::new(|| Statement::internal(UNLOCK_SQL));
+static ONLY_READ: Fixed = Fixed::new(|| Statement::internal("SET default_transaction_read_only = on"));
 static FIND_SETTINGS: Fixed = Fixed::new(|| Statement::internal(SETTINGS_FOUND));
 static NO_TIMEOUTS: Fixed = Fixed::new(|| {
     Statement::internal(
@@ -93,6 +97,8 @@ pub(super) struct Session {
     setup: Option<Arc<Setup>>,
     /// Whether a transaction of several round trips is open. If not, each is a read of its own.
     pub(super) is_open: bool,
+    /// Whether the server refuses a write even outside `BEGIN READ ONLY`.
+    pub(super) is_read_only: bool,
     /// The SQL that follows `RESET ALL`.
     restore: String,
 }
@@ -104,21 +110,34 @@ impl Connection {
         let is_local = self.is_pooled || !only_reads;
         self.session.setup = is_local.then(|| setup.clone());
         self.queue(&setup.settings, &[Value::Boolean(is_local)])?;
+        if !is_local {
+            self.queue(&ONLY_READ, &[])?;
+        }
+        self.session.is_read_only = !is_local;
         self.send(None).await.map(drop)
     }
 
-    /// Sends what `queue` queues in one round trip: in the open transaction, or else as a read of
-    /// its own. `queue` returns the place of the statement whose rows are wanted.
+    /// Sends what `queue` queues and nothing more. `queue` returns the place of the statement whose
+    /// rows are wanted.
+    pub(super) async fn send_alone(
+        &mut self,
+        queue: impl FnOnce(&mut Self) -> DriverResult<Option<usize>>,
+    ) -> DriverResult<Reply> {
+        self.limit_prepared()?;
+        let wanted = queue(self)?;
+        self.send(wanted).await
+    }
+
+    /// The same inside a transaction: the open one, or else a read of its own in the same round trip.
     pub(super) async fn transact(
         &mut self,
         may_lock: bool,
         queue: impl FnOnce(&mut Self) -> DriverResult<Option<usize>>,
     ) -> DriverResult<Reply> {
-        self.limit_prepared()?;
         if self.session.is_open {
-            let wanted = queue(self)?;
-            return self.send(wanted).await;
+            return self.send_alone(queue).await;
         }
+        self.limit_prepared()?;
         self.queue(&BEGIN_READ, &[])?;
         self.queue_settings()?;
         let wanted = queue(self)?;

@@ -1,7 +1,7 @@
 //! What is known of a statement, which all of a database's connections share, and running one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use postgres_protocol::Oid;
 use postgres_protocol::message::backend;
@@ -10,7 +10,7 @@ use toolrack_core::db::{Rows, Value};
 
 use super::connection::{Connection, Form};
 use super::decode::{self, Decoder};
-use super::encode::wider_types;
+use super::encode::other_types;
 use super::errors::{self, DriverError, DriverResult};
 use super::oid;
 use crate::statement::{QueryResult, check_count};
@@ -26,13 +26,17 @@ pub(super) struct Statement {
     pub(super) name: String,
     pub(super) sql: String,
     pub(super) parameters: Vec<Oid>,
+    /// The indexes of the parameters that may be of any type, as in `json_build_object('a', $1)`.
+    pub(super) untyped: Vec<usize>,
     /// How the server would print each parameter.
     pub(super) layouts: Vec<Decoder>,
     pub(super) columns: Columns,
     /// Whether its columns are whatever a table has, as in `RETURNING *`.
     has_wildcard: bool,
-    /// Whether it may take an advisory lock.
-    pub(super) may_lock: bool,
+    /// Whether it may call a function that changes a setting or takes an advisory lock.
+    pub(super) may_change_session: bool,
+    /// Whether to describe it again before it next runs.
+    pub(super) may_be_outdated: AtomicBool,
 }
 
 #[derive(Default)]
@@ -82,10 +86,12 @@ impl Statement {
             name: Self::name(id),
             sql: sql.into(),
             parameters,
+            untyped: Vec::new(),
             layouts: Vec::new(),
             columns,
             has_wildcard,
-            may_lock: true,
+            may_change_session: true,
+            may_be_outdated: AtomicBool::new(false),
         }
     }
 
@@ -143,30 +149,34 @@ impl Connection {
 
     async fn run_cached(&mut self, sql: &str, parameters: &[Value]) -> DriverResult<QueryResult> {
         let statement = match self.server.cache.statements.get(sql) {
-            Some(statement) => statement,
-            None => Box::pin(self.prepare_and_cache(sql)).await?,
+            Some(statement) if !statement.may_be_outdated.load(Ordering::Relaxed) => statement,
+            cached => Box::pin(self.prepare_and_cache(sql, cached)).await?,
         };
         check_count(parameters, statement.parameters.len(), sql)?;
-        let wider = wider_types(&statement.parameters, parameters);
-        let form = match &wider {
+        let other_types = other_types(&statement, parameters);
+        let form = match &other_types {
             Some(types) => Form::Once(types),
             // Prepared before an `ALTER TABLE`, it would fail, and take the whole transaction with it.
             None if statement.has_wildcard && self.session.is_open => Form::Once(&statement.parameters),
             None => Form::Prepared,
         };
         let queue = |connection: &mut Self| connection.queue_query(&statement, form, parameters).map(Some);
-        let mut reply = match self.transact(statement.may_lock, queue).await {
-            Err(DriverError::Server(error)) if error.is_about_types() && wider.is_some() => {
+        let reply = match self.session.is_read_only && !statement.may_change_session {
+            true => self.send_alone(queue).await,
+            false => self.transact(statement.may_change_session, queue).await,
+        };
+        let mut reply = match reply {
+            Err(DriverError::Server(error)) if error.is_about_types() && other_types.is_some() => {
                 return Err(errors::unfit_value(&error).into());
             }
-            Err(DriverError::Server(error)) if error.is_about_types() => {
+            Err(DriverError::Server(error)) if error.is_about_types() || error.is_about_a_dropped_type() => {
                 self.server.cache.statements.remove(sql);
                 return Err(DriverError::Outdated(error));
             }
             Err(error) => {
                 // A parameter that cannot be read may be meant for a column whose type has changed.
                 if error.code() == Some("22P02") {
-                    self.server.cache.statements.remove(sql);
+                    statement.may_be_outdated.store(true, Ordering::Relaxed);
                 }
                 return Err(error);
             }
@@ -176,7 +186,7 @@ impl Connection {
         let changed;
         let columns = match reply.fields.take() {
             Some(fields) if fields != statement.columns.fields => {
-                if wider.is_none() {
+                if other_types.is_none() {
                     self.server.cache.statements.remove(sql);
                 }
                 changed = Box::pin(self.columns(fields)).await?;

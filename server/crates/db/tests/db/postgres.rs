@@ -36,6 +36,12 @@ async fn a_bad_url_or_an_absent_server_is_named_without_the_password() {
     }
 }
 
+#[test]
+fn a_password_is_hidden_in_a_url_that_lacks_its_host() {
+    assert_eq!(Location::parse("postgres://ann:hunter2/shop").to_string(), "postgres://ann:***");
+    assert_eq!(Location::parse("postgres://[::1]:1,b:2/shop").to_string(), "postgres://[::1]:1,b:2/shop");
+}
+
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn a_wrong_user_or_database_is_named() {
@@ -54,6 +60,10 @@ async fn set_config_does_not_make_a_reader_writable() {
     let db = open_shop(&scratch).await.reader();
     db.rows("SELECT set_config('default_transaction_read_only', 'off', false)", &[]).await.unwrap();
     assert_fails(db.rows("INSERT INTO owners (name) VALUES ('Ann')", &[]).await, Internal, "read-only");
+
+    let url = format!("{}?options=-cdefault_transaction_read_only%3Doff", scratch.url());
+    let db = open(url).await.unwrap().reader();
+    assert_fails(db.rows("DELETE FROM owners", &[]).await, Internal, "read-only");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use toolrack_core::ErrorKind::{Conflict, Forbidden, Invalid, Unavailable};
-use toolrack_core::db::Db;
+use toolrack_core::db::{Db, Value};
 use toolrack_core::{ConstraintKind, Violation};
 use toolrack_db::testing::Scratch;
 use toolrack_db::{Database, Location, Options};
@@ -42,9 +42,13 @@ async fn assert_untouched(database: &Database) {
 async fn no_setting_or_lock_outlives_a_read() {
     let scratch = Scratch::postgres().await;
     let database = scratch.open().await;
-    script(&database, "CREATE VIEW locking AS SELECT pg_try_advisory_lock(7)").await;
-    for (sql, succeeds) in [(MEDDLE, true), ("TABLE locking", true), (&format!("{MEDDLE}, 1 / floor(random())"), false)]
-    {
+    let hidden = r#"
+        CREATE VIEW locking AS SELECT pg_try_advisory_lock(7);
+        CREATE FUNCTION "Set Up"() RETURNS text STABLE LANGUAGE plpgsql
+        AS $$ BEGIN PERFORM pg_advisory_lock(7); RETURN set_config('app.tenant', 'a', false); END $$"#;
+    script(&database, hidden).await;
+    let fails = format!("{MEDDLE}, 1 / floor(random())");
+    for (sql, succeeds) in [(MEDDLE, true), ("TABLE locking", true), (r#"SELECT "Set Up"()"#, true), (&fails, false)] {
         assert_eq!(database.reader().rows(sql, &[]).await.is_ok(), succeeds, "{sql}");
         // Asked by others, since this reader's next statement would itself release the lock.
         assert_eq!(open_directly(&scratch).await.reader().one::<i64>(LOCKS, ()).await.unwrap(), 0, "{sql}");
@@ -130,6 +134,68 @@ async fn statements_follow_a_table_that_changes() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn statements_follow_a_type_that_is_replaced() {
+    let scratch = Scratch::postgres().await;
+    let database = scratch.open().await;
+    script(&database, "CREATE TYPE state AS ENUM ('open'); CREATE TABLE t (state state, price real)").await;
+    let sql = "INSERT INTO t VALUES ('open', $1) RETURNING price::text";
+    let insert = async || database.begin().await.unwrap().tx().one::<String>(sql, 1.000_000_001).await.unwrap();
+    let find = async || database.reader().one::<i64>("SELECT count(*) FROM t WHERE state = $1", "open").await.unwrap();
+    assert_eq!((find().await, insert().await), (0, "1".into()));
+
+    let migration = "CREATE TYPE new_state AS ENUM ('open', 'paid');
+                     ALTER TABLE t ALTER state TYPE new_state USING state::text::new_state, ALTER price TYPE numeric;
+                     DROP TYPE state";
+    script(&database, migration).await;
+    assert_eq!(find().await, 0);
+    // As a reload does.
+    database.reader().describe(sql).await.unwrap();
+    assert_eq!(insert().await, "1.000000001");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn bad_values_do_not_fill_the_server_with_plans() {
+    let scratch = Scratch::postgres().await;
+    let db = open_directly(&scratch).await.reader();
+    for _ in 0..5 {
+        assert_fails(db.one::<String>("SELECT $1::uuid", "nonsense").await, Invalid, "wrong form");
+    }
+    let plans = "SELECT count(*) FROM pg_prepared_statements WHERE statement = 'SELECT $1::uuid'";
+    assert_eq!(db.one::<i64>(plans, ()).await.unwrap(), 1);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_plain_read_on_a_direct_connection_is_sent_alone() {
+    let scratch = Scratch::postgres().await;
+    let db = open_directly(&scratch).await.reader();
+    let begun = "SELECT generic_plans + custom_plans FROM pg_prepared_statements WHERE statement = 'BEGIN READ ONLY'";
+    let before: i64 = db.one(begun, ()).await.unwrap();
+    assert_eq!(db.one::<i64>(begun, ()).await.unwrap(), before);
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_parameter_that_may_be_of_any_type_keeps_its_own() {
+    let scratch = Scratch::postgres().await;
+    let db = scratch.open().await.reader();
+    for (value, json) in [
+        (Value::Boolean(true), "true"),
+        (Value::Integer(7), "7"),
+        (Value::Real(0.5), "0.5"),
+        (Value::Decimal("19.90".into()), "19.90"),
+        (Value::Text("7".into()), r#""7""#),
+        (Value::Json(r#"{"a":1}"#.into()), r#"{"a":1}"#),
+        (Value::List(vec![Value::Integer(1), Value::Null]), "[1,null]"),
+        (Value::Null, "null"),
+    ] {
+        assert_eq!(db.one::<String>("SELECT json_build_array($1)", (value,)).await.unwrap(), format!("[{json}]"));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn settings_in_the_url_hold_for_every_statement() {
     let scratch = Scratch::postgres().await;
     script(&scratch.open().await, r#"CREATE SCHEMA "Sales"; CREATE TABLE "Sales".t (x int)"#).await;
@@ -147,6 +213,8 @@ async fn settings_in_the_url_hold_for_every_statement() {
         assert_eq!(database.reader().one::<i64>("SELECT count(*) FROM t", ()).await.unwrap(), 0);
         assert_eq!(write(&database).await.unwrap(), 1);
     }
+    let latin = open("options=-cclient_encoding%3DLATIN1").await.unwrap();
+    assert_eq!(latin.reader().one::<i64>("SELECT length($1)", "é").await.unwrap(), 1);
     let read_only = open("schema=Sales&options=-c%20default_transaction_read_only%3Don").await.unwrap();
     assert_fails(write(&read_only).await, Unavailable, "try again");
     assert_fails(open("options=-cwork_mem%3Dplenty").await, Invalid, "work_mem");
