@@ -87,11 +87,15 @@ fn coerce_fields(fields: &mut Object, object: Option<&Variant<'_>>, depth: usize
 fn long_number(text: &str, variants: &[Variant<'_>], types: Types) -> Result<Value, Mismatch> {
     let refuse = |advice| Mismatch::at(&[], format!("it has too many digits, and nothing is rounded; {advice}"));
     let number: Number = text.parse().map_err(|_| Mismatch::at(&[], "it is not a number".into()))?;
-    let is_decimal = variants.iter().any(|variant| variant.format() == Some("decimal"));
+    let has_format = |format| variants.iter().any(|variant| variant.format() == Some(format));
+    let is_decimal = has_format("decimal");
+    let takes_floats = types & Types::NUMBER == Types::NUMBER && !is_decimal;
     let is_free = variants.is_empty() || variants.iter().any(|variant| variant.types() == Types::ANY);
     match types & (Types::NUMBER | Types::STRING) {
         _ if is_exact(&number, text) || !types.has(Types::NUMBER) => Ok(number.into()),
-        _ if is_free && spells_double(&number, text) => Ok(number.into()),
+        _ if (is_free || takes_floats) && spells_double(&number, text) => Ok(number.into()),
+        // A float may take text only for `NaN` and the infinities.
+        _ if takes_floats && (has_format("double") || has_format("float")) => Ok(number.into()),
         _ if is_free => Err(refuse("send it as a string")),
         Types::NUMBER if !is_decimal => Ok(number.into()),
         Types::NUMBER => Err(refuse("send fewer decimals")),

@@ -74,6 +74,9 @@ impl Node {
             "properties" => self.properties = named().collect(),
             "required" => self.required = list().filter_map(Value::as_str).map(String::from).collect(),
             "patternProperties" => self.pattern_properties = named().collect(),
+            // Beside `additionalProperties` or one schema for all items, these apply to nothing.
+            "unevaluatedProperties" if self.other_properties.is_some() => {}
+            "additionalItems" | "unevaluatedItems" if self.items.is_some() => {}
             "additionalProperties" | "unevaluatedProperties" => self.other_properties = Some(Self::parse(value).into()),
             "prefixItems" => self.prefix_items = nodes(),
             // Before the draft of 2020, a tuple was a list under `items`.
@@ -83,7 +86,7 @@ impl Node {
                 self.conditions.extend(named().map(|(_, node)| ("dependentSchemas", node)));
             }
             CLEARABLE => self.is_clearable = true,
-            "$defs" | "definitions" | "$schema" | "$id" => {}
+            "$defs" | "definitions" | "$schema" | "$id" | "$anchor" => {}
             _ => match CONDITIONS.iter().find(|known| **known == keyword) {
                 Some(keyword) => self.conditions.push((keyword, Self::parse(value))),
                 None => drop(self.keywords.insert(keyword.into(), value.clone())),

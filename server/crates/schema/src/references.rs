@@ -1,6 +1,6 @@
 //! `$ref`: a document may point anywhere in itself, and is rewritten so that it points only to names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
@@ -29,7 +29,7 @@ impl Bundle {
         document: &Value,
         shared: impl Fn(&str) -> Option<Value>,
     ) -> (Self, HashMap<String, String>) {
-        let mut names = Names { document, by_reference: HashMap::new(), unread: Vec::new() };
+        let mut names = Names { document, by_reference: HashMap::new(), taken: HashSet::new(), unread: Vec::new() };
         let root = names.rewrite(document.clone());
         let mut definitions = Object::new();
         while let Some((name, reference)) = names.unread.pop() {
@@ -54,6 +54,7 @@ impl Bundle {
 struct Names<'a> {
     document: &'a Value,
     by_reference: HashMap<String, String>,
+    taken: HashSet<String>,
     /// Pairs of a name and its reference.
     unread: Vec<(String, String)>,
 }
@@ -73,12 +74,12 @@ impl Names<'_> {
         }
         let name = definition_name(reference).unwrap_or_else(|| {
             let mut name = reference.rsplit_once('/').map_or("Root".into(), |(_, last)| unescape(last));
-            while self.document["$defs"].get(&name).is_some() || self.by_reference.values().any(|taken| *taken == name)
-            {
+            while self.document["$defs"].get(&name).is_some() || self.taken.contains(&name) {
                 name.push('_');
             }
             name
         });
+        self.taken.insert(name.clone());
         self.by_reference.insert(reference.into(), name.clone());
         self.unread.push((name.clone(), reference.into()));
         name
@@ -87,7 +88,17 @@ impl Names<'_> {
 
 /// What a reference points to in `document`.
 pub(crate) fn find<'a>(document: &'a Value, reference: &str) -> Option<&'a Value> {
-    document.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+    let fragment = percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?;
+    if fragment.is_empty() || fragment.starts_with('/') {
+        document.pointer(&fragment)
+    } else {
+        find_anchor(document, &fragment)
+    }
+}
+
+fn find_anchor<'a>(part: &'a Value, name: &str) -> Option<&'a Value> {
+    let mut inside = part.as_object().into_iter().flat_map(Object::values).chain(part.as_array().into_iter().flatten());
+    if part["$anchor"] == name { Some(part) } else { inside.find_map(|part| find_anchor(part, name)) }
 }
 
 /// The `NAME` of `#/$defs/NAME`.

@@ -34,7 +34,7 @@ struct Tree {
     definitions: HashMap<String, Node>,
     /// The references to places that have no name of their own, by the name that was made up for each.
     places: HashMap<String, String>,
-    /// Those of the root's fields, but for null.
+    /// Those of the root's fields, but for null, on which every variant of the root agrees.
     defaults: OnceLock<Vec<(String, Value)>>,
 }
 
@@ -137,8 +137,12 @@ impl Schema {
 
     fn defaults(&self) -> &[(String, Value)] {
         self.tree().defaults.get_or_init(|| {
-            let fields = self.root().fields();
-            fields.iter().filter_map(|field| Some((field.name.into(), field.schema.default()?.clone()))).collect()
+            let (variants, fields) = (self.root().non_null_variants(), self.root().fields());
+            let defaults = fields.iter().filter_map(|field| Some((field.name, field.schema.default()?)));
+            defaults
+                .filter(|(name, default)| variants.iter().all(|one| one.field(name).default() == Some(*default)))
+                .map(|(name, default)| (name.into(), default.clone()))
+                .collect()
         })
     }
 

@@ -76,7 +76,9 @@ impl<'a> Variant<'a> {
         match self.lists(name) {
             true => self.child(|node| node.properties.get(name)),
             false => self.child(|node| match node.possible_field_schemas(name)[..] {
-                [only] | [only, Node { types: Some(Types::NONE), .. }] => Some(only),
+                // A pattern is known to match only if no other field is allowed.
+                [only] if node.pattern_properties.is_empty() => Some(only),
+                [only, Node { types: Some(Types::NONE), .. }] => Some(only),
                 _ => None,
             }),
         }

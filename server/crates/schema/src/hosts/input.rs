@@ -13,8 +13,10 @@ use crate::{Field, Schema, Subschema, Types, Variant};
 /// otherwise be written out along every path between them.
 const MOST_SUBSCHEMAS: usize = 600;
 
-/// How many named types deep to go, tried in turn until the result is small enough.
-const DEPTHS: [usize; 5] = [16, 3, 2, 1, 0];
+/// How many named types deep to go, and with room for how many subschemas, tried in turn. The last
+/// has room for a very wide table, but not for nested choices, which double at every level.
+const ATTEMPTS: [(usize, usize); 5] =
+    [(16, MOST_SUBSCHEMAS), (3, MOST_SUBSCHEMAS), (2, MOST_SUBSCHEMAS), (1, MOST_SUBSCHEMAS), (0, 20_000)];
 
 /// The keywords that describe a place, whichever variant is there.
 const ANNOTATIONS: [&str; 3] = ["title", "description", "default"];
@@ -23,13 +25,10 @@ const ANNOTATIONS: [&str; 3] = ["title", "description", "default"];
 ///
 /// Null is dropped from optional values, which can be left out instead; the server still accepts
 /// it. A type that contains itself is written out once and is then any object, and so is a named
-/// type that lies too deep in a very large schema.
+/// type that lies too deep in a very large schema, and a whole schema that is too large even then.
 pub fn input_schema(input: &Schema) -> Value {
-    let attempt = |depth| {
-        let room = if depth == 0 { usize::MAX } else { MOST_SUBSCHEMAS };
-        Writer { enclosing: Vec::new(), depth_left: depth, room }.root(&input.root())
-    };
-    DEPTHS.into_iter().find_map(attempt).unwrap_or_default().into()
+    let attempt = |(depth_left, room)| Writer { enclosing: Vec::new(), depth_left, room }.root(&input.root());
+    ATTEMPTS.into_iter().find_map(attempt).map_or_else(|| bare("object"), Value::Object)
 }
 
 /// Each method gives `None` when it has run out of room.

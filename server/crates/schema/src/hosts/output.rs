@@ -54,7 +54,7 @@ pub fn output_schema(output: &Schema, otherwise: Option<Value>) -> Option<Value>
         Output::Wrapped => root = json!({ "type": "object", "properties": { "result": root }, "required": ["result"] }),
         Output::Object => {
             let name = root["$ref"].as_str().filter(|_| root.get("properties").is_none()).and_then(definition_name);
-            root = name.and_then(|name| definitions.get(&name).cloned()).unwrap_or(root);
+            root = name.and_then(|name| definitions.get(&name).cloned()).filter(Value::is_object).unwrap_or(root);
             root["type"] = "object".into();
         }
     }

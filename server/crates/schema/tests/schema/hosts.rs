@@ -47,3 +47,17 @@ fn a_wrapped_output_keeps_its_references() {
     assert!(jsonschema::is_valid(&listed, &json!({ "result": [1, [2, [3]]] })));
     assert!(!jsonschema::is_valid(&listed, &json!({ "result": [1, ["2"]] })));
 }
+
+#[test]
+fn nested_choices_are_not_written_out_without_end() {
+    let choice = json!([{ "minProperties": 1 }, { "maxProperties": 9 }]);
+    let nest = |inner, _| json!({ "type": "object", "properties": { "a": inner }, "anyOf": choice });
+    let plain = input_schema(&Schema::new((0..40).fold(json!({ "type": "string" }), nest)));
+    assert_eq!(plain, json!({ "type": "object", "properties": {} }));
+}
+
+#[test]
+fn an_output_may_refer_to_the_schema_true() {
+    let output = Schema::new(json!({ "type": "object", "$ref": "#/$defs/Any", "$defs": { "Any": true } }));
+    assert_eq!(output_schema(&output, None).unwrap()["type"], "object");
+}

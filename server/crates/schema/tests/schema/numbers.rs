@@ -25,6 +25,8 @@ fn a_long_number_is_kept_refused_or_rounded_as_its_type_says() {
     assert!(read(json!({ "type": "string" }), LONG).unwrap_err().contains("not of type"));
     assert!(read(json!({}), &format!("[{{\"b\": {LONG}}}]")).unwrap_err().contains("`a.0.b`: it has too many digits"));
     assert_eq!(read(json!({}), "0.10000000000000001"), Ok(json!(0.1)));
+    assert_eq!(read(json!({ "type": ["string", "number"] }), "0.10000000000000001"), Ok(json!(0.1)));
+    assert_eq!(read(json!({ "type": ["string", "number"], "format": "double" }), LONG), Ok(json!(10.0)));
     assert_eq!(read(amount(), "19.990000000000000000"), Ok(json!(19.99)));
     assert_eq!(read(json!({ "type": "integer" }), "1915883588174806058"), Ok(json!(1_915_883_588_174_806_058_i64)));
     assert_eq!(read(json!({ "type": ["integer", "string"], "format": "int64" }), "\"12\""), Ok(json!(12)));

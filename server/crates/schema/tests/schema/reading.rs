@@ -49,6 +49,8 @@ fn a_secret_is_found_under_every_keyword() {
     for holder in [
         json!({ "patternProperties": { "^\\d+$": secret } }),
         json!({ "unevaluatedProperties": secret }),
+        json!({ "additionalProperties": secret, "unevaluatedProperties": false }),
+        json!({ "properties": { "1": { "$ref": "#pin" } }, "$defs": { "Pin": { "$anchor": "pin", "writeOnly": true } } }),
         json!({ "allOf": [{ "oneOf": [{ "properties": { "1": { "$ref": "#/$defs/Pin" } } }] }] }),
         json!({ "if": { "required": ["1"] }, "then": { "properties": { "1": secret } } }),
     ] {
@@ -78,4 +80,23 @@ fn cycles_and_choices_that_multiply_are_read_in_bounded_work() {
     let choice = json!({ "anyOf": [{ "minProperties": 1 }, { "maxProperties": 9 }] });
     let many = Schema::new(json!({ "type": "object", "allOf": vec![choice; 64] }));
     assert_eq!((many.root().variants().len(), many.root().types()), (1, Types::OBJECT));
+}
+
+#[test]
+fn a_keyword_that_does_not_apply_changes_no_value() {
+    let counts = Schema::new(json!({ "patternProperties": { "^count_": { "type": "integer" } } }));
+    assert_eq!(admit(&counts, json!({ "zip": "12345" })), Ok(json!({ "zip": "12345" })));
+
+    let list = json!({ "type": "array", "items": { "type": "integer" }, "unevaluatedItems": false });
+    let ids = Schema::new(json!({ "properties": { "ids": list } }));
+    assert_eq!(admit(&ids, json!({ "ids": ["1"] })), Ok(json!({ "ids": [1] })));
+}
+
+#[test]
+fn a_call_never_gets_the_default_of_another_variant() {
+    let by =
+        |kind: &str, days: u32| json!({ "properties": { "kind": { "const": kind }, "days": { "default": days } } });
+    let choice = [by("trial", 14), by("annual", 365)];
+    let schema = Schema::new(json!({ "properties": { "seats": { "default": 1 } }, "oneOf": choice }));
+    assert_eq!(admit(&schema, json!({ "kind": "annual" })), Ok(json!({ "kind": "annual", "seats": 1 })));
 }
