@@ -11,7 +11,7 @@ use rmcp::model::{
     ErrorCode, Implementation, Prompt, ProtocolVersion, Resource, ResourceTemplate, ServerCapabilities, Tool,
 };
 use serde::Serialize;
-use toolrack_schema::hosts;
+use toolrack_schema::{Schema, hosts};
 
 use crate::connection::Connection;
 use crate::error::{Error, Result};
@@ -153,10 +153,10 @@ fn problems(tools: &[Tool]) -> Vec<Problem> {
 
 /// `name(required, optional?)`
 fn signature(tool: &Tool) -> String {
-    let schema = tool.schema_as_json_value();
-    let required = |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
-    let names = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let arguments: Vec<_> = names.map(|name| if required(name) { name.clone() } else { format!("{name}?") }).collect();
+    let schema = Schema::new(tool.schema_as_json_value());
+    let fields = schema.root().fields();
+    let arguments: Vec<_> =
+        fields.iter().map(|field| format!("{}{}", field.name, if field.is_required { "" } else { "?" })).collect();
     format!("{}({})", tool.name, arguments.join(", "))
 }
 
