@@ -10,11 +10,11 @@ use std::time::Duration;
 const INTERVAL: Duration = Duration::from_millis(250);
 
 /// The bytes of each file, or `None` where it cannot be read.
-type Contents = [Option<Vec<u8>>; 2];
+type FileContents = [Option<Vec<u8>>; 2];
 
 pub(super) struct Watcher {
     paths: [PathBuf; 2],
-    seen: Contents,
+    seen: FileContents,
 }
 
 impl Watcher {
@@ -43,6 +43,6 @@ impl Watcher {
     }
 }
 
-fn read(paths: &[PathBuf; 2]) -> Contents {
+fn read(paths: &[PathBuf; 2]) -> FileContents {
     paths.each_ref().map(|path| path.is_file().then(|| fs::read(path).ok()).flatten())
 }

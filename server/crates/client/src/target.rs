@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 /// The variable that holds the model's key, which no server that we start may see.
 pub(crate) const MODEL_KEY: &str = "LLM_API_KEY";
 
+/// The MCP server that a command talks to.
 pub(crate) enum Target {
     Url {
         url: Url,

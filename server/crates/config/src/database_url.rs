@@ -12,7 +12,7 @@ const DRIVER_PARAMETERS: [&str; 7] =
 const EXPECTED: &str = "expected the path of a SQLite file, such as data/app.db, or a URL that starts with postgres://";
 
 /// What a `url` names.
-pub(crate) enum Target {
+pub(crate) enum UrlKind {
     /// A SQLite file, by a path that may be relative.
     Sqlite(String),
     /// A PostgreSQL server. The text is left for the driver to read.
@@ -20,9 +20,9 @@ pub(crate) enum Target {
 }
 
 /// No error quotes the text, which may hold a password.
-pub(crate) fn parse(text: &str) -> Result<Target, &'static str> {
+pub(crate) fn parse(text: &str) -> Result<UrlKind, &'static str> {
     if is_postgres_url(text) || is_libpq_list(text) {
-        return Ok(Target::Postgres);
+        return Ok(UrlKind::Postgres);
     }
     let path = match scheme(text) {
         // As SQLAlchemy reads it: three slashes come before the path, so an absolute one makes four.
@@ -35,7 +35,7 @@ pub(crate) fn parse(text: &str) -> Result<Target, &'static str> {
         _ if text.contains("://") || text.to_lowercase().contains("password=") => return Err(EXPECTED),
         _ => text.to_owned(),
     };
-    if matches!(&*path, "" | ":memory:") { Err(EXPECTED) } else { Ok(Target::Sqlite(path)) }
+    if matches!(&*path, "" | ":memory:") { Err(EXPECTED) } else { Ok(UrlKind::Sqlite(path)) }
 }
 
 /// A variable's value as it must be written between `before` and `after` to mean itself. Only a

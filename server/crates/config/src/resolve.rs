@@ -10,7 +10,7 @@ use std::path::{self, Path, PathBuf};
 use indexmap::IndexMap;
 use url::Url;
 
-use crate::database_url::{self, Target};
+use crate::database_url::{self, UrlKind};
 use crate::interpolate::Provenance;
 use crate::{
     Config, Database, DatabaseUrl, Environment, Http, Listen, Options, Origin, Problems, Server, Stdio, Transports,
@@ -111,10 +111,10 @@ impl<'a> Resolver<'a> {
         let key = format!("databases.{name}.url");
         let text = database.url.trim();
         let url = match database_url::parse(text) {
-            Ok(Target::Postgres) => {
+            Ok(UrlKind::Postgres) => {
                 DatabaseUrl::Postgres(database_url::with_variables(text, &environment.postgres_variables()))
             }
-            Ok(Target::Sqlite(path)) => DatabaseUrl::Sqlite(self.path(&key, &path)),
+            Ok(UrlKind::Sqlite(path)) => DatabaseUrl::Sqlite(self.path(&key, &path)),
             Err(why) => {
                 self.report(&key, why);
                 DatabaseUrl::Sqlite(PathBuf::new())

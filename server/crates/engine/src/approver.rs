@@ -7,7 +7,7 @@ use toolrack_db::Database;
 
 use crate::caller::Grant;
 use crate::confinement::{Confinement, Visibility};
-use crate::orphans::{self, Reach};
+use crate::orphans::{self, Searched};
 use crate::{App, Failure, Request, Surface, records};
 
 /// A request's caller, as someone who may approve.
@@ -76,8 +76,8 @@ impl<'a> Approver<'a> {
     }
 
     /// No scope or context rule is left to say who may see the records of a removed app, so only the operator does.
-    pub(crate) fn orphan_reach(self) -> Option<Reach> {
-        let reach = if self.0.surface == Surface::Cli { Reach::Configured } else { Reach::Open };
+    pub(crate) fn orphan_reach(self) -> Option<Searched> {
+        let reach = if self.0.surface == Surface::Cli { Searched::Configured } else { Searched::Open };
         (self.is_operator() && self.0.only_app.is_none()).then_some(reach)
     }
 

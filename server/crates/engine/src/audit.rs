@@ -6,7 +6,7 @@ use toolrack_core::{Error, Result};
 
 use crate::approver::Approver;
 use crate::records::Pager;
-use crate::records::audit::{self, Selection};
+use crate::records::audit::{self, RowFilter};
 use crate::{AuditRow, Failure, Listing, Request};
 
 const OUTCOMES: [&str; 6] = ["ok", "failed", "unknown", "held", "approved", "rejected"];
@@ -64,7 +64,7 @@ impl<'a> Audit<'a> {
             let (source, database) = (records.source(), &records.database);
             let ids = filter.id.unwrap_or(i64::MIN)..=filter.id.unwrap_or(i64::MAX).min(pager.up_to(&source));
             let selection =
-                Selection { app: &records.name, visibility: &records.visibility, ids, tool, caller, outcome, since };
+                RowFilter { app: &records.name, visibility: &records.visibility, ids, tool, caller, outcome, since };
             let rows = audit::list(&database.reader(), selection, pager.to_fetch()).await?;
             pager.add(&source, rows.into_iter().map(|row| (row.id, row.at.clone(), (database, row))));
         }

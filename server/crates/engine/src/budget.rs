@@ -130,11 +130,6 @@ impl Reservation {
         state.was_refused && !state.must_reply
     }
 
-    /// Whether any of the budget is held.
-    pub fn is_counted(&self) -> bool {
-        self.0.state.lock().counted > 0
-    }
-
     /// What a caller is told when there is no room.
     pub fn refusal() -> Error {
         Error::unavailable(

@@ -29,7 +29,7 @@ pub struct OrphanedApp {
 /// Every such app, in all the configured databases that can be read.
 pub async fn orphaned_apps(instance: &Instance) -> Result<Vec<OrphanedApp>> {
     let mut found = Vec::new();
-    for (name, database, app) in find(instance, Reach::Configured).await {
+    for (name, database, app) in find(instance, Searched::Configured).await {
         let pending = held::count_pending(&database.reader(), &app).await?;
         let has_moved = instance.config.apps.contains_key(&app);
         found.push(OrphanedApp { database: name.into(), app, has_moved, pending });
@@ -39,7 +39,7 @@ pub async fn orphaned_apps(instance: &Instance) -> Result<Vec<OrphanedApp>> {
 
 /// Which databases to look in.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reach {
+pub(crate) enum Searched {
     /// Those that the instance has open. A server connects to no other.
     Open,
     /// Those that no app uses any more, too.
@@ -47,10 +47,10 @@ pub(crate) enum Reach {
 }
 
 /// The name of a database, the database, and an app that is only there.
-pub(crate) async fn find(instance: &Instance, reach: Reach) -> Vec<(&str, Database, String)> {
+pub(crate) async fn find(instance: &Instance, searched: Searched) -> Vec<(&str, Database, String)> {
     let mut found = Vec::new();
     for name in instance.config.databases.keys() {
-        let Some(database) = database(instance, name, reach).await else { continue };
+        let Some(database) = database(instance, name, searched).await else { continue };
         let apps = apps(&database).await.inspect_err(|error| report(name, error)).unwrap_or_default();
         let gone = apps.into_iter().filter(|app| has_left(instance, app, name));
         found.extend(gone.map(|app| (name.as_str(), database.clone(), app)));
@@ -77,12 +77,12 @@ fn report(database: &str, error: &Error) {
     }
 }
 
-pub(crate) async fn database(instance: &Instance, name: &str, reach: Reach) -> Option<Database> {
+pub(crate) async fn database(instance: &Instance, name: &str, searched: Searched) -> Option<Database> {
     if let Some(store) = instance.stores.get(name) {
         return Some(store.database.clone());
     }
     let is_used = instance.config.apps.values().any(|app| app.database.as_deref() == Some(name));
-    if is_used || reach == Reach::Open {
+    if is_used || searched == Searched::Open {
         return None;
     }
     open(instance, name, false).await.inspect_err(|error| report(name, error)).ok()

@@ -17,7 +17,7 @@ use toolrack_core::{CallId, Error, Result};
 pub use self::reload::{UnappliedConfig, UnappliedReason};
 use crate::instance::Shared;
 use crate::metrics::Metrics;
-use crate::plan::Goal;
+use crate::plan::OpenReason;
 use crate::quota::Quotas;
 use crate::request::traceparent;
 use crate::{Factories, Instance, Options, Plan, upkeep};
@@ -47,7 +47,7 @@ impl Rack {
             quotas: Quotas::default(),
             on_cause: options.on_cause,
         });
-        let instance = Plan::new(draft, factories)?.open(Goal::Start, options, shared).await?;
+        let instance = Plan::new(draft, factories)?.open(OpenReason::Start, options, shared).await?;
         let current = Arc::new(ArcSwap::from_pointee(instance));
         let changes = watch::Sender::new(());
         let join = join::run(current.clone(), changes.clone(), options);

@@ -128,7 +128,7 @@ pub(crate) fn given_twice(name: &str) -> Problem {
 /// Parses a JSON object that has the fields of `T`.
 pub(crate) fn parse_fields<T: DeserializeOwned>(request: &Request, body: &[u8]) -> Result<T, Problem> {
     let object = parse_object(request, body)?;
-    T::deserialize(object).map_err(|error| Problem::unfit(format!("The body does not fit: {error}")))
+    T::deserialize(object).map_err(|error| Problem::unprocessable(format!("The body does not fit: {error}")))
 }
 
 /// A page on another origin cannot send this content type unless the server agrees, and it never does.

@@ -1,4 +1,4 @@
-//! `/approvals` and `/audit`. The engine decides who sees and decides what.
+//! The inbox over HTTP: `/approvals` and `/audit`. The engine decides who sees and decides what.
 
 use axum::extract::Query;
 use axum::response::Response;
@@ -12,9 +12,10 @@ use crate::body;
 use crate::problem::{Problem, expect_get, json_reply};
 use crate::route::Inbox;
 
+/// An approval takes no fields, and one that is sent is refused.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Approval {}
+struct NoFields {}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +42,7 @@ pub(crate) async fn serve(
         Inbox::Audit => json_reply(&Audit::of(request).list(filter(uri)?).await?),
         Inbox::Show { id } => json_reply(&Approvals::of(request).get(id).await?),
         Inbox::Approve { id } => {
-            let Approval {} = body::parse_fields(request, body)?;
+            let NoFields {} = body::parse_fields(request, body)?;
             json_reply(&Approvals::of(request).decide(id, Verdict::Approve).await?)
         }
         Inbox::Reject { id } => {
@@ -52,5 +53,7 @@ pub(crate) async fn serve(
 }
 
 fn filter<T: DeserializeOwned>(uri: &Uri) -> Result<T, Problem> {
-    Query::try_from_uri(uri).map(|Query(filter)| filter).map_err(|rejection| Problem::unfit(rejection.body_text()))
+    Query::try_from_uri(uri)
+        .map(|Query(filter)| filter)
+        .map_err(|rejection| Problem::unprocessable(rejection.body_text()))
 }

@@ -36,7 +36,7 @@ impl Problem {
     }
 
     /// Well-formed input of the wrong shape. The cause may quote it, and so is cut short.
-    pub(crate) fn unfit(cause: String) -> Self {
+    pub(crate) fn unprocessable(cause: String) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{cause:.300}."))
     }
 

@@ -13,14 +13,14 @@ use crate::exchange::Exchange;
 use crate::listing::{Prompts, Resources};
 use crate::tool_list::ToolList;
 
-/// What a request was let in with. It holds no instance, so it can outlive many.
+/// The credential and the app under which a stream or session goes on. It holds no instance, so it can outlive many.
 #[derive(Clone)]
-pub(crate) struct Admission {
+pub(crate) struct Authorization {
     pub(crate) credential: Credential,
     app: Option<Arc<str>>,
 }
 
-impl Admission {
+impl Authorization {
     pub(crate) fn of(exchange: &Exchange) -> Self {
         let app = exchange.request.only_app.as_ref().map(|app| app.name.clone());
         Self { credential: Credential::of(&exchange.request, exchange.by_http), app }
@@ -42,16 +42,19 @@ impl Admission {
     }
 }
 
-/// Waits until the latest admission has expired, or a reload has taken it away.
-pub(crate) async fn admission_ended(rack: &Rack, mut latest: watch::Receiver<Admission>) {
+/// Waits until the latest authorization has expired, or a reload has taken it away.
+pub(crate) async fn authorization_ended(rack: &Rack, mut latest: watch::Receiver<Authorization>) {
     let mut reloads = rack.changes();
     loop {
-        let admission = latest.borrow_and_update().clone();
-        if admission.view(&rack.instance()).is_none() {
+        let authorization = latest.borrow_and_update().clone();
+        if authorization.view(&rack.instance()).is_none() {
             return;
         }
-        let left =
-            admission.credential.caller.expires_at.map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
+        let left = authorization
+            .credential
+            .caller
+            .expires_at
+            .map(|end| end.duration_since(SystemTime::now()).unwrap_or_default());
         tokio::select! {
             biased;
             Ok(()) = latest.changed() => {}
@@ -65,7 +68,7 @@ pub(crate) async fn admission_ended(rack: &Rack, mut latest: watch::Receiver<Adm
 pub(crate) struct ListWatcher {
     rack: Rack,
     reloads: watch::Receiver<()>,
-    admission: Admission,
+    authorization: Authorization,
     instance: Arc<Instance>,
     view: Arc<View>,
 }
@@ -75,20 +78,20 @@ impl ListWatcher {
         Self {
             rack: rack.clone(),
             reloads: rack.changes(),
-            admission: Admission::of(exchange),
+            authorization: Authorization::of(exchange),
             instance: exchange.request.instance.clone(),
             view: exchange.view.clone(),
         }
     }
 
     /// Waits for a reload, and gives a notification for each listing that it changed for this caller.
-    /// `None` means that the caller has lost its admission.
+    /// `None` means that the caller has lost its authorization.
     pub(crate) async fn next(&mut self) -> Option<Vec<ServerNotification>> {
         while Arc::ptr_eq(&self.instance, &self.rack.instance()) {
             self.reloads.changed().await.ok()?;
         }
         self.instance = self.rack.instance();
-        let new = self.admission.view(&self.instance)?;
+        let new = self.authorization.view(&self.instance)?;
         let old = std::mem::replace(&mut self.view, new.clone());
         let tools_changed = ToolList::of(&old) != ToolList::of(&new);
         let changes = [

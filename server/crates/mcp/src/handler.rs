@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::{ErrorKind, Object};
 use toolrack_engine::{CompletionTarget, Failure, Rack};
 
-use crate::changes::{Admission, ListWatcher, admission_ended};
+use crate::changes::{Authorization, ListWatcher, authorization_ended};
 use crate::connection::Connection;
 use crate::content;
 use crate::conversation::{Conversation, Ending};
@@ -239,7 +239,7 @@ impl ServerHandler for Handler {
         exchange.decide_status(None);
         let (_slot, end) = self.open_slot(&exchange);
         let mut watch = ListWatcher::new(&self.rack, &exchange);
-        let (_, admission) = tokio::sync::watch::channel(Admission::of(&exchange));
+        let (_, authorization) = tokio::sync::watch::channel(Authorization::of(&exchange));
         drop(exchange);
         let announce = async {
             while let Some(notifications) = watch.next().await {
@@ -251,7 +251,7 @@ impl ServerHandler for Handler {
         };
         tokio::select! {
             () = announce => {}
-            () = admission_ended(&self.rack, admission) => {}
+            () = authorization_ended(&self.rack, authorization) => {}
             () = context.cancelled() => {}
             () = end.cancelled() => {}
         }

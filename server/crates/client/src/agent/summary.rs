@@ -9,11 +9,11 @@ pub(super) struct Summary<'a> {
     model: &'a str,
     runs: &'a [Run],
     answered: usize,
-    mean: Figures,
+    mean: Means,
 }
 
 #[derive(Serialize)]
-struct Figures {
+struct Means {
     steps: Option<f64>,
     calls: Option<f64>,
     failed_calls: Option<f64>,
@@ -24,21 +24,21 @@ struct Figures {
 impl<'a> Summary<'a> {
     pub(super) fn new(model: &'a str, runs: &'a [Run]) -> Self {
         let answered = runs.iter().filter(|run| run.answer.is_some()).count();
-        Self { model, runs, answered, mean: Figures::mean(runs) }
+        Self { model, runs, answered, mean: Means::mean(runs) }
     }
 
     pub(super) fn table(&self) -> String {
         let mut rows = vec!["run   answered  steps  calls  failed calls  prompt tokens  completion tokens".to_owned()];
         for (number, run) in (1..).zip(self.runs) {
             let answered = if run.answer.is_some() { "yes" } else { "no" };
-            rows.push(Figures::mean(std::slice::from_ref(run)).row(&format!("{number}"), answered, 0));
+            rows.push(Means::mean(std::slice::from_ref(run)).row(&format!("{number}"), answered, 0));
         }
         rows.push(self.mean.row("mean", &format!("{}/{}", self.answered, self.runs.len()), 1));
         rows.join("\n")
     }
 }
 
-impl Figures {
+impl Means {
     fn mean(runs: &[Run]) -> Self {
         let mean = |figure: fn(&Run) -> Option<u64>| {
             let known: Vec<f64> = runs.iter().filter_map(figure).map(|value| value as f64).collect();

@@ -118,14 +118,14 @@ struct Installation {
 }
 
 /// A host's file, what it should hold, and our entry as the host would then read it.
-struct Outcome {
+struct PlannedEdit {
     file: SettingsFile,
     text: String,
     entry: Value,
 }
 
 impl Installation {
-    fn plan(&self, path: &Path) -> Result<Outcome> {
+    fn plan(&self, path: &Path) -> Result<PlannedEdit> {
         let refuse = |reason: String| Error::failed(format!("{} was left as it is: {reason}", path.display()));
         let file = SettingsFile::read(path).map_err(refuse)?;
         if let Some(secrets) = self.entry.secret_names()
@@ -151,7 +151,7 @@ impl Installation {
         } else {
             self.host.write_entry(&file.text, &self.name, &entry).map_err(refuse)?
         };
-        Ok(Outcome { file, text, entry })
+        Ok(PlannedEdit { file, text, entry })
     }
 
     fn snippet(&self) -> Result<String> {

@@ -6,8 +6,8 @@
 use std::time::{Duration, Instant};
 
 use super::Connection;
-use super::budget::Budget;
 use super::pool::Pool;
+use super::time_limit::TimeLimit;
 
 /// Each time that the log has grown by this much, writes pause for the running reads to end.
 pub(super) const LOG_BYTES: u64 = 16 << 20;
@@ -57,10 +57,10 @@ pub(super) fn empty_log(writer: &Connection, pool: &Pool, wait: Duration) -> boo
         return false;
     }
     // Not by the busy handler, which would wait for one lock while new reads keep sharing it.
-    let mut budget = Budget::blocking(None, wait, None);
+    let mut time_limit = TimeLimit::blocking(None, wait, None);
     loop {
         match writer.trusted().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0)) {
-            Ok(true) if budget.wait_for_lock() => {}
+            Ok(true) if time_limit.wait_for_lock() => {}
             Ok(is_blocked) => return !is_blocked,
             Err(error) => {
                 tracing::warn!(%error, "cannot copy the write-ahead log into the database file");

@@ -7,11 +7,11 @@ use rusqlite::config::DbConfig;
 use rusqlite::{ErrorCode, OpenFlags, ffi};
 
 use super::Connection;
-use super::budget::Budget;
 use super::checkpoint::LOG_BYTES;
 use super::errors::code;
 use super::file::with_ending;
 use super::guard::Guard;
+use super::time_limit::TimeLimit;
 use crate::statement::CACHED_STATEMENTS;
 
 /// The most memory that SQLite may take in the whole process. The limit on one value is not enough,
@@ -29,10 +29,10 @@ impl Connection {
             return Err(failure(ffi::SQLITE_READONLY, "the file is read-only"));
         }
         // Of two processes that switch at once, one is refused without its busy handler being asked.
-        let mut budget = Budget::blocking(None, busy_timeout, None);
+        let mut time_limit = TimeLimit::blocking(None, busy_timeout, None);
         let mode: String = loop {
             match raw.query_row("PRAGMA journal_mode = WAL", [], |row| row.get(0)) {
-                Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && budget.wait_for_lock() => {}
+                Err(error) if code(&error) == Some(ErrorCode::DatabaseBusy) && time_limit.wait_for_lock() => {}
                 result => break result?,
             }
         };
@@ -45,7 +45,7 @@ impl Connection {
              PRAGMA journal_size_limit = {LOG_BYTES}"
         ))?;
         // This leaves no busy timeout in force: from now on a lock is awaited, not blocked on.
-        connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
+        connection.under(Guard::Trusted, time_limit, |_| connection.read_schema()).0?;
         Ok(connection)
     }
 
@@ -78,7 +78,7 @@ fn connect(path: &Path, flags: OpenFlags, busy_timeout: Duration) -> rusqlite::R
     // Or SQLite would compile a statement again whenever the value for a LIMIT or a LIKE is bound,
     // which makes a lookup four times as slow, as it would be without the cache of statements.
     raw.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    let connection = Connection::new(raw, Budget::blocking(None, busy_timeout, None))?;
+    let connection = Connection::new(raw, TimeLimit::blocking(None, busy_timeout, None))?;
     // The cache holds the inner pages of tables with millions of rows. The query finds a bad file.
     connection.trusted().execute_batch(&format!("PRAGMA cache_size = -8192; PRAGMA hard_heap_limit = {HEAP_BYTES}"))?;
     connection.read_schema()?;

@@ -9,11 +9,11 @@ use rusqlite::{Statement, StatementStatus};
 use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
-use super::budget::{Budget, INLINE_BYTES, INLINE_PATTERN_BYTES, INSTRUCTIONS_PER_CHECK};
 use super::connect::Stamp;
 use super::errors::StatementError;
 use super::guard::Guard;
 use super::quotes;
+use super::time_limit::{INLINE_BYTES, INLINE_PATTERN_BYTES, INSTRUCTIONS_PER_CHECK, TimeLimit};
 use super::values::{Columns, bind, read};
 use crate::statement::{CACHED_STATEMENTS, Cells, QueryResult, RESULT_BYTES, check_count};
 
@@ -37,7 +37,7 @@ pub(super) struct Connection {
 #[derive(Default)]
 struct Rules {
     guard: Guard,
-    budget: Budget,
+    time_limit: TimeLimit,
 }
 
 /// What is worked out once for a statement.
@@ -48,12 +48,12 @@ struct Metadata {
 }
 
 impl Connection {
-    pub(super) fn new(mut connection: rusqlite::Connection, budget: Budget) -> rusqlite::Result<Self> {
+    pub(super) fn new(mut connection: rusqlite::Connection, time_limit: TimeLimit) -> rusqlite::Result<Self> {
         set_limits(&connection, false)?;
-        let rules = Arc::new(Mutex::new(Rules { guard: Guard::Trusted, budget }));
+        let rules = Arc::new(Mutex::new(Rules { guard: Guard::Trusted, time_limit }));
         let [progress, busy, authorizer] = [rules.clone(), rules.clone(), rules.clone()];
-        connection.progress_handler(INSTRUCTIONS_PER_CHECK, Some(move || progress.lock().budget.is_spent()))?;
-        connection.busy_handler(Some(move |_| busy.lock().budget.wait_for_lock()))?;
+        connection.progress_handler(INSTRUCTIONS_PER_CHECK, Some(move || progress.lock().time_limit.is_spent()))?;
+        connection.busy_handler(Some(move |_| busy.lock().time_limit.wait_for_lock()))?;
         connection.authorizer(Some(move |context: rusqlite::hooks::AuthContext<'_>| {
             authorizer.lock().guard.authorize(context)
         }))?;
@@ -66,13 +66,13 @@ impl Connection {
         sql: &str,
         parameters: &[Value],
         access: Access,
-        budget: Budget,
+        time_limit: TimeLimit,
     ) -> Result<QueryResult, StatementError> {
-        let is_inline = budget.is_inline;
+        let is_inline = time_limit.is_inline;
         if is_inline {
             set_limits(&self.raw, true)?;
         }
-        let result = self.run_within_limits(sql, parameters, access, budget);
+        let result = self.run_within_limits(sql, parameters, access, time_limit);
         if is_inline {
             set_limits(&self.raw, false)?;
         }
@@ -89,9 +89,9 @@ impl Connection {
         sql: &str,
         parameters: &[Value],
         access: Access,
-        budget: Budget,
+        time_limit: TimeLimit,
     ) -> Result<QueryResult, StatementError> {
-        let _rules = Applied::new(&self.rules, Guard::Plugin, budget);
+        let _rules = Applied::new(&self.rules, Guard::Plugin, time_limit);
         let mut statement = self.raw.prepare_cached(sql)?;
         let writes = !statement.readonly();
         if writes && access == Access::Read {
@@ -140,10 +140,10 @@ impl Connection {
     pub(super) fn under<T>(
         &self,
         guard: Guard,
-        budget: Budget,
+        time_limit: TimeLimit,
         work: impl FnOnce(&rusqlite::Connection) -> T,
     ) -> (T, Guard) {
-        let _rules = Applied::new(&self.rules, guard, budget);
+        let _rules = Applied::new(&self.rules, guard, time_limit);
         let output = work(&self.raw);
         (output, std::mem::take(&mut self.rules.lock().guard))
     }
@@ -170,8 +170,8 @@ fn set_limits(raw: &rusqlite::Connection, is_inline: bool) -> rusqlite::Result<(
 struct Applied<'a>(&'a Mutex<Rules>);
 
 impl<'a> Applied<'a> {
-    fn new(rules: &'a Mutex<Rules>, guard: Guard, budget: Budget) -> Self {
-        *rules.lock() = Rules { guard, budget };
+    fn new(rules: &'a Mutex<Rules>, guard: Guard, time_limit: TimeLimit) -> Self {
+        *rules.lock() = Rules { guard, time_limit };
         Self(rules)
     }
 }

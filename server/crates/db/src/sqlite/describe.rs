@@ -3,18 +3,22 @@
 use toolrack_core::db::{Access, Description};
 use toolrack_core::{Error, Result};
 
-use super::budget::Budget;
 use super::connection::positions;
 use super::errors::{StatementError, message};
 use super::guard::{Guard, Notes};
+use super::time_limit::TimeLimit;
 use super::{Connection, quotes, values};
 
-pub(super) fn describe(connection: &Connection, sql: &str, budget: Budget) -> Result<Description, StatementError> {
-    connection.under(Guard::Trusted, budget, |_| connection.read_schema()).0?;
+pub(super) fn describe(
+    connection: &Connection,
+    sql: &str,
+    time_limit: TimeLimit,
+) -> Result<Description, StatementError> {
+    connection.under(Guard::Trusted, time_limit, |_| connection.read_schema()).0?;
     // The first use of a virtual table runs statements of its own, which are not this one's doing.
-    connection.under(Guard::Plugin, Budget::default(), |connection| compile(connection, sql)).0?;
+    connection.under(Guard::Plugin, TimeLimit::default(), |connection| compile(connection, sql)).0?;
     let (description, guard) =
-        connection.under(Guard::Noting(Notes::default()), Budget::default(), |connection| compile(connection, sql));
+        connection.under(Guard::Noting(Notes::default()), TimeLimit::default(), |connection| compile(connection, sql));
     let mut description = description?;
     description.tables.extend(guard.into_notes().tables);
     Ok(description)

@@ -27,7 +27,7 @@ impl From<Error> for StatementError {
 
 impl StatementError {
     /// Whether the statement might succeed with more time, or with leave to wait for a lock.
-    pub(super) fn is_over_budget(&self) -> bool {
+    pub(super) fn is_over_limit(&self) -> bool {
         matches!(self, Self::Sqlite(error)
             if matches!(code(error), Some(ErrorCode::OperationInterrupted | ErrorCode::DatabaseBusy)))
     }

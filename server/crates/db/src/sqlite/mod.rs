@@ -1,6 +1,5 @@
 //! The SQLite driver: opening a file, with a pool of readers and at most one writer.
 
-mod budget;
 mod checkpoint;
 mod connect;
 mod connection;
@@ -15,6 +14,7 @@ mod pool;
 mod quotes;
 mod reader;
 mod session;
+mod time_limit;
 mod values;
 mod writer;
 

@@ -3,7 +3,7 @@
 //! Handing a lookup to another thread costs several times the lookup, so most statements run inline, on
 //! the caller's async thread. But SQLite can be stopped only between two of its instructions, and
 //! one instruction can take minutes. So a statement runs inline only once it has been inspected and
-//! timed elsewhere, and then under a [`Budget`] that keeps each instruction short.
+//! timed elsewhere, and then under a [`TimeLimit`] that keeps each instruction short.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -12,8 +12,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::Connection;
-use super::budget::Budget;
 use super::guard::{Guard, Notes};
+use super::time_limit::TimeLimit;
 
 /// A run that was to be short and took longer than this has met an instruction that is not.
 const OVERRUN: Duration = Duration::from_millis(20);
@@ -98,7 +98,7 @@ impl Placements {
 
 /// Where a statement may run at best, by its program.
 fn inspect(connection: &Connection, sql: &str) -> rusqlite::Result<Placement> {
-    let (program, guard) = connection.under(Guard::Noting(Notes::default()), Budget::default(), |raw| {
+    let (program, guard) = connection.under(Guard::Noting(Notes::default()), TimeLimit::default(), |raw| {
         let mut program = raw.prepare(&format!("EXPLAIN {sql}"))?;
         let opcodes = program.raw_query().mapped(|row| row.get(1)).collect::<rusqlite::Result<Vec<String>>>()?;
         Ok::<_, rusqlite::Error>((program.readonly(), opcodes))

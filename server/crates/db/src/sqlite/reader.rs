@@ -10,12 +10,12 @@ use tokio::sync::oneshot;
 use toolrack_core::Result;
 use toolrack_core::db::{Access, Description, Value};
 
-use super::budget::Budget;
 use super::describe::describe;
 use super::errors::StatementError;
 use super::file::Status;
 use super::placement::{Placement, Placements};
 use super::pool::Pool;
+use super::time_limit::TimeLimit;
 use super::{Connection, Writer, blocking};
 use crate::failure;
 use crate::slots::Slots;
@@ -66,11 +66,11 @@ impl Reader {
                 tokio::task::yield_now().await;
             }
             let started = Instant::now();
-            let result = ticket.with(|connection| connection.run(sql, parameters, Access::Read, Budget::inline()));
+            let result = ticket.with(|connection| connection.run(sql, parameters, Access::Read, TimeLimit::inline()));
             self.0.placements.note_inline(sql, started.elapsed());
             placement = match result {
                 Some(Ok(result)) => return Ok(result),
-                Some(Err(error)) if error.is_over_budget() => Placement::Slow,
+                Some(Err(error)) if error.is_over_limit() => Placement::Slow,
                 // Any other error may come of the limits on what runs inline.
                 _ => Placement::Blocking,
             };
@@ -87,14 +87,15 @@ impl Reader {
             let attempt = tokio::task::spawn_blocking(move || {
                 let (_slot, (sql, parameters)) = (slot, &*statement);
                 reader.with(|connection| {
-                    let (started, budget) = (Instant::now(), Budget::blocking(Some(SHORT), Duration::ZERO, None));
-                    let result = connection.run(sql, parameters, Access::Read, budget);
+                    let (started, time_limit) =
+                        (Instant::now(), TimeLimit::blocking(Some(SHORT), Duration::ZERO, None));
+                    let result = connection.run(sql, parameters, Access::Read, time_limit);
                     reader.placements.note_blocking(connection, sql, started.elapsed());
                     result
                 })
             });
             match attempt.await? {
-                Err(error) if error.is_over_budget() => {}
+                Err(error) if error.is_over_limit() => {}
                 result => return result.map_err(|error| error.into_error(sql)),
             }
         }
@@ -109,8 +110,8 @@ impl Reader {
             let ((sql, parameters), options) = (&*statement, reader.pool.options);
             let result = reader.with(|connection| {
                 let (started, time) = (Instant::now(), Some(options.statement_timeout));
-                let budget = Budget::blocking(time, options.wait_timeout(), Some(abandoned.clone())).yielding();
-                let result = connection.run(sql, parameters, Access::Read, budget);
+                let time_limit = TimeLimit::blocking(time, options.wait_timeout(), Some(abandoned.clone())).yielding();
+                let result = connection.run(sql, parameters, Access::Read, time_limit);
                 reader.placements.note_slow(sql, started.elapsed());
                 result
             });
@@ -127,13 +128,13 @@ impl Reader {
         let slot = reader.short_reads.acquire(reader.pool.options.statement_timeout / 2).await?;
         blocking(move || {
             let (_slot, pool) = (slot, &reader.pool);
-            let budget = || Budget::blocking(None, pool.options.wait_timeout(), None);
-            let description = match reader.with(|connection| describe(connection, &sql, budget())) {
+            let time_limit = || TimeLimit::blocking(None, pool.options.wait_timeout(), None);
+            let description = match reader.with(|connection| describe(connection, &sql, time_limit())) {
                 Ok(description) if description.access == Access::Read => Ok(description),
                 _ if reader.writer.is_some() && pool.file.status() == Status::Current => {
                     Connection::open_with_triggers(&pool.file.path, pool.options.wait_timeout())
                         .map_err(StatementError::from)
-                        .and_then(|connection| describe(&connection, &sql, budget()))
+                        .and_then(|connection| describe(&connection, &sql, time_limit()))
                 }
                 result => result,
             };
@@ -146,7 +147,7 @@ impl Reader {
 impl Inner {
     /// Runs `work` on a connection to the file that is now at the path. It may block.
     fn with<T>(&self, work: impl Fn(&mut Connection) -> Result<T, StatementError>) -> Result<T, StatementError> {
-        let mut budget = Budget::blocking(None, self.pool.options.wait_timeout(), None);
+        let mut time_limit = TimeLimit::blocking(None, self.pool.options.wait_timeout(), None);
         loop {
             let refreshed = match (self.pool.file.status(), &self.writer) {
                 (Status::Current, _) => Some(Ok(())),
@@ -156,7 +157,7 @@ impl Inner {
             };
             match refreshed {
                 Some(refreshed) => return refreshed.map_err(Into::into).and_then(|()| self.pool.with(work)),
-                None if budget.wait_for_lock() => {}
+                None if time_limit.wait_for_lock() => {}
                 None => return Err(failure::busy().into()),
             }
         }
@@ -173,7 +174,7 @@ impl Inner {
 }
 
 /// Lets short calls go first where they share a core with this thread, even during one long
-/// instruction, when its budget cannot yield. Without this they would get half of the core.
+/// instruction, when its time limit cannot yield. Without this they would get half of the core.
 fn lower_priority() {
     // Elsewhere the nice value belongs to the whole process.
     #[cfg(target_os = "linux")]

@@ -12,11 +12,11 @@ use tokio::sync::oneshot;
 use toolrack_core::Result;
 use toolrack_core::db::{Access, Value};
 
-use super::budget::Budget;
 use super::errors::commit_failed;
 use super::file::Status;
 use super::guard::Guard;
 use super::pool::Pool;
+use super::time_limit::TimeLimit;
 use super::{Connection, checkpoint};
 use crate::failure;
 use crate::statement::{QueryResult, memory};
@@ -159,8 +159,8 @@ impl Session {
 
     /// Runs the finished calls again in a new transaction, and fails those that get other results.
     fn replay(&mut self) {
-        let budget = Budget::blocking(None, self.pool.options.wait_timeout(), None);
-        if self.connection.under(Guard::Trusted, budget, |raw| raw.execute_batch("BEGIN IMMEDIATE")).0.is_err() {
+        let time_limit = TimeLimit::blocking(None, self.pool.options.wait_timeout(), None);
+        if self.connection.under(Guard::Trusted, time_limit, |raw| raw.execute_batch("BEGIN IMMEDIATE")).0.is_err() {
             return;
         }
         for (recording, call) in std::mem::take(&mut self.finished) {
@@ -177,8 +177,8 @@ impl Session {
     fn repeats(&mut self, recording: &Recording) -> bool {
         let time = Some(self.pool.options.statement_timeout);
         recording.statements.iter().all(|(sql, parameters, before)| {
-            let budget = Budget::blocking(time, Duration::ZERO, None);
-            self.connection.run(sql, parameters, Access::Write, budget).is_ok_and(|result| result == *before)
+            let time_limit = TimeLimit::blocking(time, Duration::ZERO, None);
+            self.connection.run(sql, parameters, Access::Write, time_limit).is_ok_and(|result| result == *before)
         }) && !self.has_broken_references()
             && self.execute("RELEASE call").is_ok()
     }

@@ -26,7 +26,7 @@ pub(super) const LOCK_RETRY: Duration = Duration::from_millis(1);
 const YIELD_INTERVAL: Duration = Duration::from_micros(200);
 
 #[derive(Default)]
-pub(super) struct Budget {
+pub(super) struct TimeLimit {
     /// Whether the limits on the size of values hold too.
     pub(super) is_inline: bool,
     /// `None` is no limit.
@@ -39,7 +39,7 @@ pub(super) struct Budget {
     yields_at: Option<Duration>,
 }
 
-impl Budget {
+impl TimeLimit {
     /// For a read on an async thread, which never waits for a lock.
     pub(super) fn inline() -> Self {
         Self { is_inline: true, time: Some(INLINE_TIME), ..Self::default() }

@@ -16,7 +16,6 @@ use tokio_util::sync::CancellationToken;
 use toolrack_core::db::{Access, Value};
 use toolrack_core::{Error, Result};
 
-use super::budget::{Budget, INLINE_BYTES, LOCK_RETRY};
 use super::checkpoint::{empty_log, empty_log_now};
 use super::errors::{broken_reference, cannot_open, code, message, statement_failed};
 use super::file::Status;
@@ -24,6 +23,7 @@ use super::guard::Guard;
 use super::placement::{Placement, Placements};
 use super::pool::Pool;
 use super::session::{Recording, Session};
+use super::time_limit::{INLINE_BYTES, LOCK_RETRY, TimeLimit};
 use super::{Connection, blocking, quotes};
 use crate::slots::{Slot, Slots};
 use crate::statement::{QueryResult, memory};
@@ -209,15 +209,15 @@ impl Transaction {
         tokio::task::coop::consume_budget().await;
         let placement = self.writer.0.placements.of(sql);
         let inline = match placement {
-            Placement::InlineRead => Some(Budget::inline()),
+            Placement::InlineRead => Some(TimeLimit::inline()),
             Placement::InlineInsert if parameters.iter().map(memory).sum::<usize>() <= INLINE_BYTES => {
-                Some(Budget::blocking(self.time, Duration::ZERO, None))
+                Some(TimeLimit::blocking(self.time, Duration::ZERO, None))
             }
             _ => None,
         };
-        if let Some(budget) = inline {
+        if let Some(time_limit) = inline {
             let started = Instant::now();
-            let result = self.session.connection.run(sql, parameters, Access::Write, budget);
+            let result = self.session.connection.run(sql, parameters, Access::Write, time_limit);
             self.writer.0.placements.note_inline(sql, started.elapsed());
             match result {
                 Ok(result) => return Ok(self.record(sql, parameters, result)),
@@ -226,9 +226,9 @@ impl Transaction {
             }
         }
         let (owned_sql, owned_parameters) = (sql.to_owned(), parameters.to_vec());
-        let work = self.off_thread(move |this, budget| {
+        let work = self.off_thread(move |this, time_limit| {
             let (sql, started) = (owned_sql.as_str(), Instant::now());
-            let result = this.session.connection.run(sql, &owned_parameters, Access::Write, budget);
+            let result = this.session.connection.run(sql, &owned_parameters, Access::Write, time_limit);
             this.writer.0.placements.note_blocking(&this.session.connection, sql, started.elapsed());
             result.map_err(|error| error.into_error(sql))
         });
@@ -239,9 +239,9 @@ impl Transaction {
     pub(crate) async fn script(mut self, sql: &str) -> Result<Self> {
         self.recording.iter_mut().for_each(Recording::give_up);
         let sql = sql.to_owned();
-        let work = self.off_thread(move |this, budget| {
+        let work = self.off_thread(move |this, time_limit| {
             let run = |raw: &rusqlite::Connection| quotes::strictly(raw, || raw.execute_batch(&sql));
-            let (result, _) = this.session.connection.under(Guard::Script, budget, run);
+            let (result, _) = this.session.connection.under(Guard::Script, time_limit, run);
             result.map_err(|error| Error::internal(message(&error)))
         });
         Ok(work.await?.0)
@@ -273,12 +273,12 @@ impl Transaction {
     /// the transaction is dropped there.
     async fn off_thread<T: Send + 'static>(
         mut self,
-        work: impl FnOnce(&mut Self, Budget) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Self, TimeLimit) -> Result<T> + Send + 'static,
     ) -> Result<(Self, T)> {
         let abandoned = CancellationToken::new();
-        let budget = Budget::blocking(self.time, Duration::ZERO, Some(abandoned.clone()));
+        let time_limit = TimeLimit::blocking(self.time, Duration::ZERO, Some(abandoned.clone()));
         let _abandon = abandoned.drop_guard();
-        blocking(move || work(&mut self, budget).map(|output| (self, output))).await
+        blocking(move || work(&mut self, time_limit).map(|output| (self, output))).await
     }
 }
 

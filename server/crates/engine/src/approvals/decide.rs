@@ -7,7 +7,7 @@ use toolrack_db::{Database, Transaction};
 
 use super::{Approval, Approvals, unknown};
 use crate::confinement::Confinement;
-use crate::orphans::{self, Reach};
+use crate::orphans::{self, Searched};
 use crate::pipeline::admission::{Candidate, Origin, Stage, admit};
 use crate::pipeline::mutation::Mutation;
 use crate::pipeline::outside;
@@ -144,7 +144,7 @@ impl<'a> Deciding<'a> {
         let writes_are_on = instance.apps().iter().any(|app| app.writable);
         if writes_are_on
             && !database.is_writable()
-            && self.approvals.approver().orphan_reach() == Some(Reach::Configured)
+            && self.approvals.approver().orphan_reach() == Some(Searched::Configured)
         {
             database = orphans::open(instance, self.id.database, true).await?;
         }

@@ -156,11 +156,11 @@ fn without_settings(config: &config::App) -> config::App {
     config::App { settings: Default::default(), ..config.clone() }
 }
 
-type Chosen = IndexMap<String, (Arc<dyn Factory>, Option<Vec<String>>)>;
+type ChosenPlugins = IndexMap<String, (Arc<dyn Factory>, Option<Vec<String>>)>;
 
 /// Reads entries such as `admin` and `admin.UserService`.
-fn choose(key: &str, entries: &[String], factories: &Factories, problems: &mut Problems) -> Chosen {
-    let mut chosen = Chosen::new();
+fn choose(key: &str, entries: &[String], factories: &Factories, problems: &mut Problems) -> ChosenPlugins {
+    let mut chosen = ChosenPlugins::new();
     for entry in entries {
         let (name, service) =
             entry.split_once('.').map_or((entry.as_str(), None), |(name, service)| (name, Some(service)));

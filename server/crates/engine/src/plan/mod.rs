@@ -18,7 +18,7 @@ use toolrack_core::db::Schema;
 use toolrack_core::server::registry::Factory;
 
 pub(crate) use app::PlannedApp;
-pub(crate) use open::{Goal, probe};
+pub(crate) use open::{OpenReason, probe};
 pub(crate) use plugin::PlannedPlugin;
 
 use crate::instance::Shared;

@@ -20,10 +20,10 @@ const START_DELAY: Duration = Duration::from_secs(1);
 
 /// Why databases are being opened.
 #[derive(Clone, Copy)]
-pub(crate) enum Goal<'a> {
+pub(crate) enum OpenReason<'a> {
     /// The first instance.
     Start,
-    /// Replacing an instance. A database that it is waiting for is left to [`Goal::Join`].
+    /// Replacing an instance. A database that it is waiting for is left to [`OpenReason::Join`].
     Reload(&'a Instance),
     /// Adding one database to an instance that has been waiting for it. The others are not touched.
     Join(&'a Instance, &'a str),
@@ -32,13 +32,13 @@ pub(crate) enum Goal<'a> {
 impl Plan {
     pub(crate) async fn open(
         mut self,
-        goal: Goal<'_>,
+        reason: OpenReason<'_>,
         options: Options,
         shared: Arc<Shared>,
     ) -> Result<Instance, Problems> {
-        let previous = match goal {
-            Goal::Start => None,
-            Goal::Reload(previous) => {
+        let previous = match reason {
+            OpenReason::Start => None,
+            OpenReason::Reload(previous) => {
                 let url =
                     |plan: &Self, name: &str| plan.config.databases.get(name).map(|database| database.url.clone());
                 let is_awaited =
@@ -46,15 +46,15 @@ impl Plan {
                 self.unreachable = previous.plan.unreachable.iter().filter(is_awaited).cloned().collect();
                 Some(previous)
             }
-            Goal::Join(previous, database) => {
+            OpenReason::Join(previous, database) => {
                 self.rebuild_users(database)?;
                 Some(previous)
             }
         };
-        let mut stores = self.open_stores(goal, options, previous.map(|previous| &previous.stores)).await?;
+        let mut stores = self.open_stores(reason, options, previous.map(|previous| &previous.stores)).await?;
         if self.finish_apps(&stores).await? {
             // What the plugins added may be the first thing that writes.
-            stores = self.open_stores(goal, options, Some(&stores)).await?;
+            stores = self.open_stores(reason, options, Some(&stores)).await?;
         }
         let mut problems = self.problems.clone();
         if options.inspect_only {
@@ -94,14 +94,16 @@ impl Plan {
 
     async fn open_stores(
         &mut self,
-        goal: Goal<'_>,
+        reason: OpenReason<'_>,
         options: Options,
         previous: Option<&Stores>,
     ) -> Result<Stores, Problems> {
         let is_wanted = |name: &&String| self.users(name).next().is_some() && !self.unreachable.contains(*name);
         let names: Vec<_> = self.config.databases.keys().filter(is_wanted).cloned().collect();
         let outcomes = join_all(
-            names.iter().map(|name| self.open_store(name, goal, options, previous.and_then(|stores| stores.get(name)))),
+            names
+                .iter()
+                .map(|name| self.open_store(name, reason, options, previous.and_then(|stores| stores.get(name)))),
         )
         .await;
 
@@ -109,7 +111,7 @@ impl Plan {
         for (name, outcome) in names.into_iter().zip(outcomes) {
             match outcome {
                 Ok(store) => drop(stores.insert(name, store)),
-                Err(error) if error.kind() == ErrorKind::Unavailable && self.may_join_later(&name, goal, options) => {
+                Err(error) if error.kind() == ErrorKind::Unavailable && self.may_join_later(&name, reason, options) => {
                     tracing::warn!(database = name, cause = error.message(), "its apps are left out until it answers");
                     self.unreachable.insert(name);
                 }
@@ -123,11 +125,11 @@ impl Plan {
     async fn open_store(
         &self,
         name: &str,
-        goal: Goal<'_>,
+        reason: OpenReason<'_>,
         options: Options,
         previous: Option<&Arc<Store>>,
     ) -> Result<Arc<Store>> {
-        if let (Goal::Join(_, joining), Some(kept)) = (goal, previous)
+        if let (OpenReason::Join(_, joining), Some(kept)) = (reason, previous)
             && joining != name
         {
             return Ok(kept.clone());
@@ -145,7 +147,7 @@ impl Plan {
             return request.inspect().await.map(Arc::new);
         }
         let delays_others =
-            self.may_join_later(name, goal, options) && self.apps.iter().any(|app| app.is_served && !app.uses(name));
+            self.may_join_later(name, reason, options) && self.apps.iter().any(|app| app.is_served && !app.uses(name));
         tokio::select! {
             biased;
             store = request.open(previous.map(Arc::as_ref)) => store.map(Arc::new),
@@ -153,9 +155,9 @@ impl Plan {
         }
     }
 
-    fn may_join_later(&self, database: &str, goal: Goal<'_>, options: Options) -> bool {
+    fn may_join_later(&self, database: &str, reason: OpenReason<'_>, options: Options) -> bool {
         let is_remote = matches!(self.config.databases[database].url, DatabaseUrl::Postgres(_));
-        is_remote && options.join_later && matches!(goal, Goal::Start)
+        is_remote && options.join_later && matches!(reason, OpenReason::Start)
     }
 
     fn stop_at_problems(&self) -> Result<(), Problems> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use tokio::sync::watch;
 
-use crate::plan::{Goal, probe};
+use crate::plan::{OpenReason, probe};
 use crate::{Instance, Options};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -50,7 +50,8 @@ async fn join(current: &ArcSwap<Instance>, database: &str, options: Options) -> 
     }
     // Plugins are not built again for each try at a server that is still down.
     probe(&previous.config.databases[database]).await.map_err(|error| error.to_string())?;
-    let joined = previous.plan.clone().open(Goal::Join(&previous, database), options, previous.shared.clone()).await;
+    let joined =
+        previous.plan.clone().open(OpenReason::Join(&previous, database), options, previous.shared.clone()).await;
     let joined = joined.map_err(|problems| problems.in_one_line())?;
     Ok(Arc::ptr_eq(&current.compare_and_swap(&previous, Arc::new(joined)), &previous))
 }

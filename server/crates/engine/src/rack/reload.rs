@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use toolrack_config::{Config, Draft, Problems};
 
 use super::Rack;
-use crate::plan::Goal;
+use crate::plan::OpenReason;
 use crate::{Factories, Instance, Plan};
 
 /// The config on disk is not the one in force. What it takes away has been applied all the same.
@@ -44,7 +44,7 @@ impl Rack {
     /// The slow half of a reload, which may be given up at any point: it opens and migrates the databases.
     pub async fn prepare(&self, plan: Plan) -> Result<Instance, Problems> {
         let previous = self.instance();
-        plan.open(Goal::Reload(&previous), self.0.options, previous.shared.clone()).await
+        plan.open(OpenReason::Reload(&previous), self.0.options, previous.shared.clone()).await
     }
 
     /// Serves `instance` from the next request on, and tells the connections that stay open.

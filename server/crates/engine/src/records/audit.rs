@@ -108,7 +108,7 @@ impl AuditRow {
 }
 
 /// Which rows of one app to read. An empty text matches all.
-pub(crate) struct Selection<'a> {
+pub(crate) struct RowFilter<'a> {
     pub(crate) app: &'a str,
     pub(crate) visibility: &'a Visibility,
     pub(crate) ids: std::ops::RangeInclusive<i64>,
@@ -118,8 +118,8 @@ pub(crate) struct Selection<'a> {
     pub(crate) since: &'a str,
 }
 
-pub(crate) async fn list(db: &Db, selection: Selection<'_>, limit: u32) -> Result<Vec<AuditRow>> {
-    let Selection { app, visibility, ids, tool, caller, outcome, since } = selection;
+pub(crate) async fn list(db: &Db, selection: RowFilter<'_>, limit: u32) -> Result<Vec<AuditRow>> {
+    let RowFilter { app, visibility, ids, tool, caller, outcome, since } = selection;
     let mut parameters = vec![json!(app), json!(ids.start()), json!(ids.end()), json!(limit)];
     parameters.extend([tool, caller, outcome, since].map(Value::from));
     let (select, visible) = (select(true), visibility.condition(db.engine(), Table::Audit, &mut parameters));

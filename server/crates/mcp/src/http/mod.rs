@@ -23,7 +23,7 @@ use toolrack_schema::numbers;
 
 use self::headers::{JSON, SESSION_ID};
 use self::sessions::Sessions;
-use crate::changes::Admission;
+use crate::changes::Authorization;
 use crate::connection::Connection;
 use crate::exchange::{Exchange, REFUSED, Refusal, id_of};
 use crate::fast_path::SimpleRequest;
@@ -107,15 +107,15 @@ impl Endpoint {
         }
         let streams = headers::accepts_events(request.headers());
         (exchange.request.headers, exchange.streams, exchange.by_http) = (request.headers().clone(), streams, true);
-        let (admission, refusal_channel, body) =
-            (Admission::of(&exchange), exchange.refusal_channel(), request.body().clone());
+        let (authorization, refusal_channel, body) =
+            (Authorization::of(&exchange), exchange.refusal_channel(), request.body().clone());
         let reservation = exchange.request.reservation.clone();
         request.extensions_mut().insert(exchange.attach());
         // rmcp insists on both types. It streams only what needs a stream.
         request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
 
         let response = match request.headers().get(SESSION_ID) {
-            Some(id) if may_have_session => match self.sessions.find(id, admission) {
+            Some(id) if may_have_session => match self.sessions.find(id, authorization) {
                 Some(session) => session.handle(request).await,
                 None => {
                     let unknown = ErrorData::invalid_request("No such session. Send `initialize` for a new one.", None);
@@ -123,7 +123,7 @@ impl Endpoint {
                 }
             },
             None if may_have_session && streams && is_initialize(&body) => {
-                self.sessions.open(admission, reservation, request).await
+                self.sessions.open(authorization, reservation, request).await
             }
             _ => self.stateless.handle(request.map(Full::new)).await,
         };

@@ -18,7 +18,7 @@ use tokio_util::task::TaskTracker;
 use toolrack_engine::{Rack, Reservation};
 
 use super::{SESSION_ID, Service, Streamed, service_config};
-use crate::changes::{Admission, admission_ended};
+use crate::changes::{Authorization, authorization_ended};
 use crate::connection::Connection;
 use crate::handler::Handler;
 use crate::slots::{Slot, Slots};
@@ -37,7 +37,7 @@ pub(super) struct Sessions {
 pub(super) struct Session {
     service: Service<LocalSessionManager>,
     /// As of the latest request, since a token may be renewed.
-    admission: watch::Sender<Admission>,
+    authorization: watch::Sender<Authorization>,
     slot: Slot,
     /// That of `initialize`, whose parameters rmcp keeps.
     _reservation: Option<Reservation>,
@@ -53,7 +53,7 @@ impl Sessions {
     /// Answers an `initialize`, and keeps the session if that succeeds.
     pub(super) async fn open(
         &self,
-        admission: Admission,
+        authorization: Authorization,
         reservation: Option<Reservation>,
         request: Request<Bytes>,
     ) -> Response<Streamed> {
@@ -72,8 +72,8 @@ impl Sessions {
 
         let session = Arc::new(Session {
             service,
-            slot: self.slots.open(&admission.credential.caller.id.to_string(), closing.clone()),
-            admission: watch::Sender::new(admission),
+            slot: self.slots.open(&authorization.credential.caller.id.to_string(), closing.clone()),
+            authorization: watch::Sender::new(authorization),
             _reservation: reservation,
             replies: TaskTracker::new(),
             closing,
@@ -88,18 +88,18 @@ impl Sessions {
     }
 
     /// Another caller's session is as unknown as one that has ended.
-    pub(super) fn find(&self, id: &HeaderValue, admission: Admission) -> Option<Arc<Session>> {
+    pub(super) fn find(&self, id: &HeaderValue, authorization: Authorization) -> Option<Arc<Session>> {
         let session = self.by_id.lock().get(id)?.clone();
-        if !session.admission.borrow().has_owner_of(&admission) {
+        if !session.authorization.borrow().has_owner_of(&authorization) {
             return None;
         }
-        session.admission.send_replace(admission);
+        session.authorization.send_replace(authorization);
         session.slot.touch();
         Some(session).filter(|session| !session.closing.is_cancelled())
     }
 
     async fn close_when_over(&self, id: HeaderValue, session: &Session) {
-        session.closing.run_until_cancelled(admission_ended(&self.rack, session.admission.subscribe())).await;
+        session.closing.run_until_cancelled(authorization_ended(&self.rack, session.authorization.subscribe())).await;
         session.closing.cancel();
         self.by_id.lock().remove(&id);
         session.replies.close();

@@ -85,18 +85,18 @@ impl Stdio {
     }
 }
 
-/// Points a standard stream at `stand_in`, and returns a private handle to what it was.
+/// Points a standard stream at `replacement`, and returns a private handle to what it was.
 ///
 /// The handle stays open until the process ends. A client kills a server whose stream closes, so
 /// closing it sooner would cut off the message that says why the server did not start.
 #[cfg(unix)]
 #[expect(unsafe_code, reason = "the standard library cannot redirect a descriptor")]
-fn replace(stream: impl std::os::fd::AsFd, stand_in: impl std::os::fd::AsFd) -> io::Result<&'static std::fs::File> {
+fn replace(stream: impl std::os::fd::AsFd, replacement: impl std::os::fd::AsFd) -> io::Result<&'static std::fs::File> {
     use std::os::fd::AsRawFd;
 
     let original = stream.as_fd().try_clone_to_owned()?;
     // SAFETY: both descriptors are open for the whole call, and the target stays open after it.
-    if unsafe { libc::dup2(stand_in.as_fd().as_raw_fd(), stream.as_fd().as_raw_fd()) } < 0 {
+    if unsafe { libc::dup2(replacement.as_fd().as_raw_fd(), stream.as_fd().as_raw_fd()) } < 0 {
         return Err(io::Error::last_os_error());
     }
     Ok(Box::leak(Box::new(original.into())))
