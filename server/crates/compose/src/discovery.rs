@@ -138,10 +138,12 @@ pub(crate) fn describe_method(
         Start { type_name: None, after: None } => graph.describe_method(method),
         Start { .. } => return Err(Refusal::invalid("`after` names a field, so pass its type as `type_name`.")),
     };
+    let fields = method.tool.input().root().fields();
     let argument = |argument: &InputValueDefinition| {
         let mut entry = json!({ "name": argument.name.as_str(), "type": argument.ty.to_string() });
         if argument.default_value.is_some() {
-            entry["default"] = method.tool.spec.input["properties"][argument.name.as_str()]["default"].clone();
+            let field = fields.iter().find(|field| field.name == argument.name.as_str());
+            entry["default"] = field.and_then(|field| field.schema.default()).cloned().unwrap_or_default();
         }
         entry
     };
