@@ -59,8 +59,8 @@ impl<'a> Approver<'a> {
                 visibility: self.visibility(app)?,
             });
         }
-        if let Some(reach) = self.orphan_reach() {
-            for (database_name, database, name) in orphans::find(&self.0.instance, reach).await {
+        if let Some(searched) = self.searched_for_orphans() {
+            for (database_name, database, name) in orphans::find(&self.0.instance, searched).await {
                 if is_named(&name) {
                     let visibility = Visibility::default();
                     found.push(AppRecords { name, app: None, database_name, database, has_tables: true, visibility });
@@ -76,9 +76,9 @@ impl<'a> Approver<'a> {
     }
 
     /// No scope or context rule is left to say who may see the records of a removed app, so only the operator does.
-    pub(crate) fn orphan_reach(self) -> Option<Searched> {
-        let reach = if self.0.surface == Surface::Cli { Searched::Configured } else { Searched::Open };
-        (self.is_operator() && self.0.only_app.is_none()).then_some(reach)
+    pub(crate) fn searched_for_orphans(self) -> Option<Searched> {
+        let searched = if self.0.surface == Surface::Cli { Searched::Configured } else { Searched::Open };
+        (self.is_operator() && self.0.only_app.is_none()).then_some(searched)
     }
 
     /// The scope of any one app would do, so this names one: an app that the caller knows, if it can.

@@ -9,8 +9,7 @@ use super::{Approval, Approvals, unknown};
 use crate::confinement::Confinement;
 use crate::orphans::{self, Searched};
 use crate::pipeline::admission::{Candidate, Origin, Stage, admit};
-use crate::pipeline::mutation::Mutation;
-use crate::pipeline::outside;
+use crate::pipeline::mutation::{Mutation, outside};
 use crate::records::audit::Entry;
 use crate::records::held::{self, Held};
 use crate::records::{ApprovalId, HELD_CALLS, abridged_json, now, participants};
@@ -144,7 +143,7 @@ impl<'a> Deciding<'a> {
         let writes_are_on = instance.apps().iter().any(|app| app.writable);
         if writes_are_on
             && !database.is_writable()
-            && self.approvals.approver().orphan_reach() == Some(Searched::Configured)
+            && self.approvals.approver().searched_for_orphans() == Some(Searched::Configured)
         {
             database = orphans::open(instance, self.id.database, true).await?;
         }

@@ -174,8 +174,10 @@ impl<'a> Approvals<'a> {
     /// A held call that its app has left behind, with its database, if the caller may see such calls.
     async fn orphaned_call(self, id: ApprovalId<'_>) -> Result<Option<(Database, Held)>> {
         let instance = &self.request.instance;
-        let Some(reach) = self.approver().orphan_reach().filter(|_| id.source == HELD_CALLS) else { return Ok(None) };
-        let Some(database) = orphans::database(instance, id.database, reach).await else { return Ok(None) };
+        let Some(searched) = self.approver().searched_for_orphans().filter(|_| id.source == HELD_CALLS) else {
+            return Ok(None);
+        };
+        let Some(database) = orphans::database(instance, id.database, searched).await else { return Ok(None) };
         let call = find_call(&database, id).await?.filter(|call| orphans::has_left(instance, &call.app, id.database));
         Ok(call.map(|call| (database, call)))
     }

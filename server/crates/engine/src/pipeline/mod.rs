@@ -9,9 +9,7 @@
 
 pub(crate) mod admission;
 mod documents;
-pub(crate) mod held;
 pub(crate) mod mutation;
-pub(crate) mod outside;
 mod relation;
 
 use std::sync::Arc;

@@ -12,8 +12,8 @@ use toolrack_core::db::{Db, Description, Engine, Rows, Tx, Value};
 use toolrack_core::server::{Connection, DbExt};
 use toolrack_core::{BoxFuture, Error, ErrorKind, Json, Result};
 
-use super::CallResult;
-use super::mutation::Mutation;
+use super::Mutation;
+use crate::CallResult;
 use crate::guard::within;
 use crate::records::idempotency::{Key, Record};
 use crate::records::{abridged_json, audit};

@@ -5,7 +5,7 @@ use toolrack_core::Result;
 use toolrack_core::db::Tx;
 use toolrack_core::inbox::Status;
 
-use super::mutation::Mutation;
+use super::Mutation;
 use crate::caller::StoredCaller;
 use crate::json::digest;
 use crate::records::held::{self, NewHold, StoredCall, StoredDefinition};

@@ -1,5 +1,8 @@
 //! Runs a mutation. Its write, its idempotency record and its audit row commit together or not at all.
 
+pub(crate) mod held;
+pub(crate) mod outside;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -10,7 +13,7 @@ use toolrack_core::server::CallParts;
 use toolrack_core::{Error, ErrorKind, Json, Kind, Object, Result};
 use toolrack_db::Database;
 
-use super::{CallResult, held, outside};
+use super::CallResult;
 use crate::confinement::Confinement;
 use crate::guard::{guarded, overrun};
 use crate::records::audit::Entry;
