@@ -8,3 +8,4 @@ use toolrack_cloudledger_subscriptions as _;
 use toolrack_cloudledger_tickets as _;
 use toolrack_project as _;
 use toolrack_sql as _;
+use toolrack_tables as _;

@@ -1,5 +1,6 @@
 //! The command line: its grammar, and which module does each command.
 
+mod add;
 mod call;
 mod check;
 mod data;
@@ -50,6 +51,9 @@ enum Command {
     Serve(serve::Args),
     /// Write a starting config
     Init,
+    /// Add an app to the config, from what you already have
+    #[command(subcommand)]
+    Add(add::Command),
     /// Validate the config, and show what it exposes and to whom
     Check(check::Args),
     /// List the plugins that are linked or loaded
@@ -103,6 +107,7 @@ impl CommandLine {
         match command {
             Command::Serve(args) => serve::run(args, config, log_format).await?,
             Command::Init => init::run(config)?,
+            Command::Add(command) => add::run(command, config).await?,
             Command::Check(args) => check::run(args, config).await?,
             Command::Plugins(format) => registry::list_plugins(format, &offline)?,
             Command::Schema => registry::print_schema(&offline)?,

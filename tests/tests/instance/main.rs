@@ -34,6 +34,7 @@ mod sql_tools;
 mod sql_values;
 mod sqlite;
 mod start_up;
+mod tables;
 mod tls_proxy;
 mod tokens;
 mod tool_list;

@@ -21,6 +21,8 @@ const KEYWORD: &str = "x-reload";
 enum Rule {
     /// A table of tables, each of which defines the tool or the service that has its name.
     Entries,
+    /// As `Entries`, but they depend on one another, so a change to one withdraws the whole plugin.
+    Parts,
     /// Another value may be narrower, and saving the file applies it.
     Restricts,
     /// As `Restricts`, but text that only loses words, as a statement loses a condition, is wider.
@@ -31,6 +33,8 @@ enum Rule {
     Selects,
     /// A switch that restricts while it is on.
     Requires,
+    /// A condition. Absent or "all", it allows everything. Any change from another value must be confirmed.
+    Confines,
     /// Any other value must be confirmed. It is also the safest reading of a misspelt rule.
     #[serde(other)]
     Fixed,
@@ -84,7 +88,7 @@ impl Comparison<'_> {
             return false;
         }
         if !(old.as_ref().is_none_or(Value::is_object) && new.is_none_or(Value::is_object))
-            || setting.rule == Some(Rule::Fixed)
+            || matches!(setting.rule, Some(Rule::Fixed | Rule::Confines))
         {
             return self.value(setting, old, new);
         }
@@ -97,6 +101,8 @@ impl Comparison<'_> {
                 if self.entry(&child, &mut value, new_value) {
                     withdrawn.push(name.clone());
                 }
+            } else if setting.rule == Some(Rule::Parts) {
+                takes_away |= self.entry(&child, &mut value, new_value);
             } else if new.is_none()
                 && matches!(child.rule, None | Some(Rule::Restricts))
                 && !value.as_ref().is_some_and(Value::is_object)
@@ -141,10 +147,13 @@ impl Comparison<'_> {
         let (old_members, new_members) = (members(old.as_ref()), members(new));
         let gains = new_members.iter().any(|member| !old_members.contains(member));
         let loses = old_members.iter().any(|member| !new_members.contains(member));
+        let is_open = |condition: Option<&Value>| condition.is_none_or(|condition| condition == "all");
         // Whether it lifts a restriction, and whether it takes something away as things stand.
         let (lifts, takes_away) = match (setting.rule, old.as_ref(), new) {
             (Some(Rule::Grants), ..) | (Some(Rule::Selects), Some(_), Some(_)) => (gains, loses),
             (Some(Rule::Requires), ..) => (loses, gains),
+            (Some(Rule::Confines), old, new) if is_open(old) => (false, !is_open(new)),
+            (Some(Rule::Confines), _, new) => (true, !is_open(new) && self.edit.is_confirmed),
             (_, _, None) => (true, false),
             (Some(Rule::Fixed), ..) => (true, self.edit.is_confirmed),
             (Some(Rule::Filters), Some(old), Some(new)) if is_shortened(old, new) => (true, self.edit.is_confirmed),
@@ -184,7 +193,7 @@ impl<'a> Setting<'a> {
             next += 1;
         }
         let declared = schemas.iter().find_map(|schema| Rule::deserialize(schema.get(KEYWORD)?).ok());
-        let rule = declared.or(self.rule.filter(|rule| *rule != Rule::Entries));
+        let rule = declared.or(self.rule.filter(|rule| !matches!(rule, Rule::Entries | Rule::Parts)));
         Self { key: format!("{}.{name}", self.key), root: self.root, schemas, rule }
     }
 

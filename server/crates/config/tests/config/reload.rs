@@ -43,6 +43,7 @@ fn restrict(old: &Config, new: &Draft, is_confirmed: bool) -> (Config, Changes) 
         "properties": {
             "url": rule("fixed"),
             "most": rule("restricts"),
+            "parts": { "x-reload": "parts", "additionalProperties": { "properties": { "rows": rule("confines") } } },
             "tables": { "x-reload": "entries", "additionalProperties": { "$ref": "#/$defs/Table" } },
         },
         "$defs": { "Table": { "properties": {
@@ -206,6 +207,8 @@ fn a_plugin_says_which_of_its_settings_restrict() {
 plugins = ['tables']
 settings.url = 'x'
 settings.most = 5
+settings.parts.open.rows = 'all'
+settings.parts.owned.rows = { through = 'owner' }
 [apps.a.settings.tables.T]
 description = 'Old'
 statement = 'SELECT a FROM t WHERE id = :id AND open'
@@ -233,6 +236,11 @@ parameters.tenant.context = true
         ("settings.most = 5", "settings.most = 5\nsettings.tables.U = {}", "tables.U.columns", ""),
         ("'x'", "'y'", "url", ""),
         ("most = 5", "most = 4", "", "the plugin"),
+        ("'all'", "'id = :id'", "", "the plugin"),
+        ("open.rows = 'all'", "open = {}", "", ""),
+        ("settings.parts.open.rows = 'all'", "", "", "the plugin"),
+        ("'owner'", "'shop'", "parts.owned.rows", ""),
+        ("{ through = 'owner' }", "'all'", "parts.owned.rows", ""),
     ] {
         let (left, changes) = restrict(&config(text, &[]), &edited(text, from, to), false);
         let app = &left.apps["a"];
