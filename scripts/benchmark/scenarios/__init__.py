@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ..results import Finding
 from ..stage import Stage
-from . import features, peers, scale, survey
+from . import features, peers, scale, survey, tables
 
 Scenario = Callable[[Stage], Iterator[Finding]]
 
@@ -28,6 +28,10 @@ USUAL: list[Scenario] = [
     scale.customers,
     scale.connections,
     scale.slow_query,
+    tables.entities,
+    tables.postgraphile,
+    tables.many_rows,
+    tables.many_tables,
     survey.survey,
 ]
 ON_REQUEST: list[Scenario] = [scale.soak]
