@@ -79,7 +79,7 @@ async fn writes_are_held_repeated_and_audited_like_any_other() {
     project.write("config.toml", config.replace("id = :customer_id", "id >= :customer_id"));
     project.run(&["approvals", "approve", &stale]);
     project.write("config.toml", config);
-    assert_eq!(call(&project, "get_tickets", json!({ "id": "T9" }))["id"], "T9");
+    assert_eq!(call(&project, "get_tickets", json!({ "id": "T9" }))["result"]["id"], "T9");
 
     project.run(&["approvals", "approve", &hold()]).success();
     assert_eq!(call(&project, "list_tickets", json!({ "where": { "id": { "eq": "T9" } } })), json!({ "result": [] }));
@@ -121,7 +121,7 @@ async fn a_new_rule_applies_on_saving_and_a_changed_one_waits() {
 
 #[test]
 fn add_keeps_the_file_as_it_was_and_leaves_out_what_it_should() {
-    let before = "# Ours.\r\n[transports.stdio]\r\n[apps.shop] # first\r\nplugins = ['admin']\r\ndatabase = 'shop'\r\n\
+    let before = "# Ours.\r\n[transports.stdio]\r\n[apps.shop] # first\r\nplugins = ['admin']\r\ntool_prefix = 'a_'\r\ndatabase = 'shop'\r\n\
                   [databases.shop]\r\nurl = 'work.db'";
     let project = Project::new(before);
     execute(&project, "work.db", "VACUUM");
@@ -192,5 +192,5 @@ fn add_puts_a_postgres_url_in_the_env_file_and_check_prints_the_grants() {
 
     project.write("config.toml", config + "update = ['total']\n");
     let problems = project.run(&["check"]).failure(2);
-    assert!(problems.contains("GRANT UPDATE (total) ON sales.orders TO agent"), "{problems}");
+    assert!(problems.contains("GRANT UPDATE ON sales.orders TO agent"), "{problems}");
 }

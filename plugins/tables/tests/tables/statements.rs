@@ -84,18 +84,21 @@ async fn no_filter_makes_a_long_statement() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn varied_filters_leave_a_bounded_number_of_prepared_statements() {
-    const SHAPES: usize = 2500;
-    let script =
-        "CREATE TABLE t (id int PRIMARY KEY); CREATE VIEW prepared AS SELECT name FROM pg_prepared_statements;";
-    let app = setup(script, json!({ "t": {}, "prepared": {} })).await;
+async fn varied_filters_leave_a_bounded_size_of_prepared_statements() {
+    // Each statement has about 7 KB, so together they have twice what a connection may keep.
+    const SHAPES: usize = 600;
+    let name = "n".repeat(60);
+    let script = format!(
+        "CREATE TABLE t ({name} int); CREATE VIEW prepared AS SELECT length(statement) AS size FROM pg_prepared_statements;"
+    );
+    let app = setup(&script, json!({ "t": {}, "prepared": {} })).await;
     for number in 0..SHAPES {
-        let operator = |place: u32| ["eq", "ne", "lt", "lte", "gt", "gte"][number / 6_usize.pow(place) % 6];
-        let tests: Vec<_> = (0..5).map(|place| json!({ "id": { operator(place): 1 } })).collect();
-        let reply =
-            app.request("tools/call", json!({ "name": "list_t", "arguments": { "where": { "or": tests } } })).await;
-        assert_eq!(reply.unwrap()["structuredContent"], json!({ "result": [] }));
+        let operator = |place: u32| ["eq", "ne", "lt", "lte", "gt", "gte"][number / 6_usize.pow(place % 4) % 6];
+        let tests: Vec<_> = (0..90).map(|place| json!({ &name: { operator(place): 1 } })).collect();
+        let call = json!({ "name": "list_t", "arguments": { "where": { "or": tests } } });
+        assert_eq!(app.request("tools/call", call).await.unwrap()["structuredContent"], json!({ "result": [] }));
     }
-    let count = app.call("aggregate_prepared", json!({ "measures": ["count"] })).await["result"][0]["count"].take();
-    assert!(count.as_u64().unwrap() < 2100, "{count}");
+    let size =
+        app.call("aggregate_prepared", json!({ "measures": ["sum(size)"] })).await["result"][0]["sum(size)"].take();
+    assert!(size.as_u64().unwrap() < 5 << 19, "{size}");
 }
