@@ -86,7 +86,7 @@ impl UserDetail {
     async fn roles(db: Db, ids: Vec<i32>) -> Result<HashMap<i32, Vec<RoleSummary>>> {
         let sql = format!(
             "SELECT user_id, role_id, name FROM user_roles JOIN roles ON roles.id = role_id
-             WHERE user_id {} ORDER BY role_id",
+             WHERE user_id {} ORDER BY user_id, role_id",
             db.in_list("$1")
         );
         let mut by_user = HashMap::<_, Vec<_>>::new();
@@ -99,7 +99,7 @@ impl UserDetail {
 
 /// A tool's or a route's reply has no selection, and always has the roles. A query loads the relation instead.
 async fn add_roles(db: &Db, selection: &Selection, users: &mut [UserDetail]) -> Result<()> {
-    if selection.has("roles") {
+    if selection.has("roles") && !users.is_empty() {
         let mut roles = UserDetail::roles(db.clone(), users.iter().map(|user| user.id).collect()).await?;
         for user in users {
             user.roles = roles.remove(&user.id).unwrap_or_default();

@@ -71,7 +71,8 @@ impl SprintSummary {
         /// Only those with this status.
         status: Option<TaskStatus>,
     ) -> Result<HashMap<i32, Vec<TaskSummary>>> {
-        let filter = format!("sprint_id {} AND status = coalesce($2, status) ORDER BY tasks.id", db.in_list("$1"));
+        let filter =
+            format!("sprint_id {} AND status = coalesce($2, status) ORDER BY sprint_id, tasks.id", db.in_list("$1"));
         let mut by_sprint = HashMap::<_, Vec<_>>::new();
         for task in tasks::load(&db, &selection, &filter, (ids, status)).await? {
             if let Some(sprint_id) = task.sprint_id {
@@ -84,7 +85,7 @@ impl SprintSummary {
 
 /// A tool's or a route's reply has no selection, and always has the tasks. A query loads the relation instead.
 pub(crate) async fn add_tasks(db: &Db, selection: &Selection, sprints: &mut [SprintSummary]) -> Result<()> {
-    let Some(selection) = selection.within("tasks") else { return Ok(()) };
+    let Some(selection) = selection.within("tasks").filter(|_| !sprints.is_empty()) else { return Ok(()) };
     let ids = sprints.iter().map(|sprint| sprint.id).collect();
     let mut tasks = SprintSummary::tasks(db.clone(), selection.clone(), ids, None).await?;
     for sprint in sprints {

@@ -95,6 +95,7 @@ function addresses(app, tool) {
       h("code", {}, `${tool.service}.${tool.name}`),
     ),
     rest: h("code", {}, `${tool.route.verb.toUpperCase()} /api/${app.name}${tool.route.path}`),
+    graphql: h("code", {}, `POST /graphql/${app.name}`),
   };
   const items = app.expose.map((surface) => h("li", {}, h("small", {}, words().surfaces[surface]), names[surface]));
   return h("ul", { class: "addresses" }, items);

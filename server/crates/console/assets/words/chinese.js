@@ -49,7 +49,7 @@ export const chinese = {
   noApps: "没有你可以使用的应用",
   noAppsHint: "请向管理员申请带有 APP:read 等权限的密钥。",
   openInbox: "查看由你审批的申请",
-  surfaces: { tools: "MCP", compose: "组合查询", rest: "REST" },
+  surfaces: { tools: "MCP", compose: "组合查询", rest: "REST", graphql: "GraphQL" },
   readOnly: "只读",
   readsAndWrites: "可读写",
   writes: "会写入",

@@ -49,7 +49,7 @@ export const english = {
   noApps: "You may use no app here",
   noAppsHint: "Ask the operator for a key with a scope such as APP:read.",
   openInbox: "Go to the requests that you may decide",
-  surfaces: { tools: "MCP", compose: "Compose", rest: "REST" },
+  surfaces: { tools: "MCP", compose: "Compose", rest: "REST", graphql: "GraphQL" },
   readOnly: "Read-only",
   readsAndWrites: "Reads and writes",
   writes: "Writes",

@@ -147,7 +147,7 @@ fn plugins(app: &PlannedApp, problems: &mut Problems) {
         }
         // Otherwise the tool may be one that is yet to be added, or that the config left out.
         if !planned.awaits_database() && planned.services.is_none() {
-            for (relation, tool) in relations::unknown_requirements(&planned.plugin) {
+            for (relation, tool) in relations::unknown_requirements(&planned.plugin.relations, &planned.plugin.tools) {
                 report(&relation, format!("it requires `{tool}`, which is no tool of this plugin"));
             }
         }

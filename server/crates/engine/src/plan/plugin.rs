@@ -50,6 +50,12 @@ pub(crate) struct Contents {
     pub(crate) definitions: Definitions,
 }
 
+impl Contents {
+    fn complete_relations(&mut self) {
+        require_by_default(&mut self.relations, &self.tools, &self.definitions);
+    }
+}
+
 impl PlannedPlugin {
     pub(super) fn new(
         factory: Arc<dyn Factory>,
@@ -90,7 +96,7 @@ impl PlannedPlugin {
             start: start.map(|start| Arc::new(Mutex::new(Some(start)))),
         };
         if !planned.awaits_database() {
-            require_by_default(&mut planned.plugin);
+            planned.plugin.complete_relations();
         }
         planned
     }
@@ -114,7 +120,7 @@ impl PlannedPlugin {
         plugin.instructions.extend(added.instructions);
         plugin.notes.extend(added.notes);
         plugin.definitions = plugin.definitions.with(added.definitions);
-        require_by_default(plugin);
+        plugin.complete_relations();
         Ok(())
     }
 

@@ -1,15 +1,17 @@
 //! Which tools a relation requires.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use toolrack_schema::{Schema, Subschema, Types};
+use toolrack_core::{Relation, RelationSpec, Tool, ToolSpec};
+use toolrack_schema::{Definitions, Schema, Subschema, Types};
 
-use super::plugin::Contents;
+type Tools = [(ToolSpec, Arc<dyn Tool>)];
+type Relations = [(RelationSpec, Arc<dyn Relation>)];
 
 /// Has each relation that names no tool require every query that returns its type. Otherwise hiding
 /// those queries would leave their data one field away. This comes before the config drops any tool.
-pub(super) fn require_by_default(plugin: &mut Contents) {
-    let Contents { tools, relations, definitions, .. } = plugin;
+pub(super) fn require_by_default(relations: &mut Relations, tools: &Tools, definitions: &Definitions) {
     if relations.iter().all(|(relation, _)| !relation.requires.is_empty()) {
         return;
     }
@@ -39,9 +41,12 @@ fn item_type(schema: &Subschema<'_>) -> Option<String> {
 }
 
 /// Each relation that requires a tool which its plugin never had, with that tool.
-pub(super) fn unknown_requirements(plugin: &Contents) -> impl Iterator<Item = (String, &String)> {
-    let tools: HashSet<&String> = plugin.tools.iter().map(|(tool, _)| &tool.name).collect();
-    let required = plugin.relations.iter().flat_map(|(spec, _)| spec.requires.iter().map(move |tool| (spec, tool)));
+pub(super) fn unknown_requirements<'a>(
+    relations: &'a Relations,
+    tools: &'a Tools,
+) -> impl Iterator<Item = (String, &'a String)> {
+    let tools: HashSet<&String> = tools.iter().map(|(tool, _)| &tool.name).collect();
+    let required = relations.iter().flat_map(|(spec, _)| spec.requires.iter().map(move |tool| (spec, tool)));
     required
         .filter(move |(_, tool)| !tools.contains(tool))
         .map(|(spec, tool)| (format!("{}.{}", spec.parent, spec.name), tool))
