@@ -110,13 +110,21 @@ pub(crate) fn order_argument() -> Argument {
     strings("order_by", "Columns, with `-` before one to sort it descending. The default is the key.", MOST_TERMS)
 }
 
-pub(crate) fn limit_argument(has_default: bool) -> Argument {
-    let description = if has_default { "The most rows to give." } else { "The most rows to give for each parent." };
-    let mut schema = json!({ "type": "integer", "minimum": 1, "maximum": HIGHEST_LIMIT, "description": description });
-    if has_default {
-        schema["default"] = DEFAULT_LIMIT.into();
-    }
+pub(crate) fn limit_argument() -> Argument {
+    let mut schema = limit("The most rows to give.");
+    schema["default"] = DEFAULT_LIMIT.into();
     ("limit".into(), schema, false)
+}
+
+/// `where` and `order_by` are as in a list. To say so for each relation would swell discovery.
+pub(crate) fn relation_arguments(target: &Table) -> JsonValue {
+    let order = json!({ "type": "array", "items": { "type": "string" }, "maxItems": MOST_TERMS });
+    let list = [("where", reference(&target.types.filter)), ("order_by", order), ("limit", limit("For each parent."))];
+    arguments(list.map(|(name, schema)| (name.into(), schema, false)))
+}
+
+fn limit(description: &str) -> JsonValue {
+    json!({ "type": "integer", "minimum": 1, "maximum": HIGHEST_LIMIT, "description": description })
 }
 
 pub(crate) fn after_argument() -> Argument {
@@ -137,7 +145,7 @@ pub(crate) fn aggregate_arguments(table: &Table) -> [Argument; 5] {
             "Measures or groups as they were given, with `-` before one to sort it descending.",
             MOST_TERMS,
         ),
-        limit_argument(true),
+        limit_argument(),
     ]
 }
 

@@ -48,8 +48,7 @@ impl Tool for TableTool {
         let (service, types, key) = (&table.service, &table.types, schemas::key_arguments(table));
         let (verb, description, arguments, output): (_, _, Vec<_>, _) = match self.method {
             Method::List => {
-                let arguments =
-                    [schemas::where_argument(table), schemas::order_argument(), schemas::limit_argument(true)];
+                let arguments = [schemas::where_argument(table), schemas::order_argument(), schemas::limit_argument()];
                 let arguments = arguments.into_iter().chain((!table.key.is_empty()).then(schemas::after_argument));
                 (
                     "list",
@@ -164,11 +163,7 @@ impl Relation for TableRelation {
         let (service, columns) = (&target.service, columns.collect::<Vec<_>>().join(", "));
         let output = if link.is_list {
             spec.description = format!("The rows of {service} whose {columns} is this row's.");
-            spec.input = schemas::arguments([
-                schemas::where_argument(target),
-                schemas::order_argument(),
-                schemas::limit_argument(false),
-            ]);
+            spec.input = schemas::relation_arguments(target);
             json!({ "type": "array", "items": row })
         } else {
             spec.description = format!("The row of {service} that {columns} names.");

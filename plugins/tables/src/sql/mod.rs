@@ -29,7 +29,7 @@ pub(crate) struct Statement<'a> {
     call: Option<&'a Call>,
     values: Vec<Value>,
     aliases: usize,
-    /// The arguments that only the database can tell to be wrong.
+    /// The arguments and context values that only the database can tell to be wrong.
     unchecked: Vec<String>,
 }
 
@@ -107,6 +107,9 @@ impl<'a> Statement<'a> {
                 // Each use has a placeholder of its own, since PostgreSQL gives a placeholder one type.
                 for (name, piece) in context.iter().zip(&pieces[1..]) {
                     let value = untyped(&self.context(name)?);
+                    if !self.is_sqlite() {
+                        self.unchecked.push(format!("the context value `{name}`"));
+                    }
                     sql.extend([self.bind(value).as_str(), piece]);
                 }
                 Ok(Some(sql))
@@ -211,7 +214,9 @@ pub(crate) fn from_list(item: &str, column: &Column) -> String {
 
 /// A time in SQLite as a Julian day, whether it is stored as text, or as Unix seconds or milliseconds.
 pub(crate) fn julian_day(time: &str) -> String {
-    format!("julianday(iif(typeof({time}) <> 'text' AND abs({time}) > 1e11, {time} / 1000.0, {time}), 'auto')")
+    format!(
+        "julianday(iif(typeof({time}) <> 'text' AND {time} NOT BETWEEN -1e11 AND 1e11, {time} / 1000.0, {time}), 'auto')"
+    )
 }
 
 /// With a space before it, or empty if there is no condition.

@@ -52,6 +52,13 @@ async fn a_caller_without_the_value_is_refused_on_every_path() {
 async fn a_star_is_a_plain_value() {
     let app = setup(SHOP, json!({ "customer": { "rows": "city = :city" } })).claims(json!({ "city": "*" })).await;
     assert_eq!(app.call("list_customer", json!({})).await, json!({ "result": [] }));
+
+    // PostgreSQL cannot compare it with a number.
+    let app = setup(SHOP, confined_tables()).claims(json!({ "rep_id": "*" })).await;
+    match app.try_call("list_sale", json!({})).await {
+        Ok(page) => assert_eq!(page, json!({ "result": [] })),
+        Err(error) => assert_has(&error, &["the context value `rep_id`"]),
+    }
 }
 
 #[tokio::test]
