@@ -63,6 +63,12 @@ pub(crate) struct FastRequest {
 }
 
 impl FastRequest {
+    /// Whether it surely changes nothing.
+    #[cfg(feature = "stdio")]
+    pub(crate) fn only_reads(&self) -> bool {
+        matches!(&self.tool, Some(McpTool::Plugin { tool, .. }) if !tool.spec.kind.writes())
+    }
+
     pub(crate) async fn run(self, exchange: Exchange) -> Response {
         let (payload, refusal) = match &self.tool {
             None => (Payload::Tools(ToolList::of(&exchange.view)), None),

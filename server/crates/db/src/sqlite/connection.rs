@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
 use parking_lot::Mutex;
 use rusqlite::limits::Limit;
 use rusqlite::{Statement, StatementStatus};
@@ -26,7 +27,7 @@ const PATTERN_BYTES: usize = 50_000;
 pub(super) struct Connection {
     raw: rusqlite::Connection,
     rules: Arc<Mutex<Rules>>,
-    metadata: HashMap<Box<str>, Metadata>,
+    metadata: HashMap<Box<str>, Metadata, RandomState>,
     /// What the statements in `metadata` take, with their compiled forms.
     cached_bytes: usize,
     /// Set if the file was opened as immutable.
@@ -57,7 +58,7 @@ impl Connection {
         connection.authorizer(Some(move |context: rusqlite::hooks::AuthContext<'_>| {
             authorizer.lock().guard.authorize(context)
         }))?;
-        Ok(Self { raw: connection, rules, metadata: HashMap::new(), cached_bytes: 0, stamp: None })
+        Ok(Self { raw: connection, rules, metadata: HashMap::default(), cached_bytes: 0, stamp: None })
     }
 
     /// Runs a plugin's statement.

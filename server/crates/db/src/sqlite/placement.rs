@@ -6,9 +6,10 @@
 //! timed elsewhere, and then under a [`TimeLimit`] that keeps each instruction short.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::BuildHasher;
 use std::time::Duration;
 
+use foldhash::quality::RandomState;
 use parking_lot::Mutex;
 
 use super::Connection;
@@ -41,7 +42,7 @@ pub(super) enum Placement {
 #[derive(Default)]
 pub(super) struct Placements {
     hasher: RandomState,
-    statements: Mutex<HashMap<u64, Entry>>,
+    statements: Mutex<HashMap<u64, Entry, RandomState>>,
 }
 
 struct Entry {

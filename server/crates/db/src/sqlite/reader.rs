@@ -61,10 +61,8 @@ impl Reader {
         if placement == Placement::InlineRead {
             let ticket = self.0.pool.ticket();
             // Lets the other calls that are ready get as far, so that they run their reads together. It
-            // also lets the deadline fire on a handler that loops. Outside a task, nobody else is ready.
-            if tokio::task::try_id().is_some() {
-                tokio::task::yield_now().await;
-            }
+            // also lets the deadline fire on a handler that loops.
+            tokio::task::yield_now().await;
             let started = Instant::now();
             let result = ticket.with(|connection| connection.run(sql, parameters, Access::Read, TimeLimit::inline()));
             self.0.placements.note_inline(sql, started.elapsed());

@@ -4,6 +4,7 @@
 //! blocks, which works on pipes, sockets, files and terminals alike, and since nothing joins them
 //! a client that keeps its input open cannot hold up the exit.
 
+mod group;
 mod outbox;
 mod reader;
 mod relay;

@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, ClientRequest, RequestId, ServerJsonRpcMessage};
@@ -17,6 +16,7 @@ use toolrack_engine::{Instance, Rack, Request, Reservation, Surface};
 use toolrack_schema::numbers;
 
 use super::CALLS_IN_FLIGHT;
+use super::group::{Call, Group};
 use super::outbox::Outbox;
 use super::relay::Relay;
 use crate::exchange::{Exchange, REFUSED, id_of};
@@ -45,6 +45,7 @@ pub(super) struct Reader {
     /// Held while `batch` has replies, so that a shutdown waits for them.
     permit: Option<OwnedSemaphorePermit>,
     batch: Vec<u8>,
+    group: Group,
     /// Fast-path calls that had to wait, and so moved to a task.
     tasks: Arc<Mutex<HashMap<RequestId, AbortHandle>>>,
 }
@@ -57,8 +58,8 @@ impl Reader {
         permits: Arc<Semaphore>,
         closing: CancellationToken,
     ) -> Self {
-        let (runtime, tasks) = (Handle::current(), Arc::default());
-        Self { rack, runtime, relay, outbox, closing, permits, permit: None, batch: Vec::new(), tasks }
+        let (runtime, tasks, group) = (Handle::current(), Arc::default(), Group::default());
+        Self { rack, runtime, relay, outbox, closing, permits, permit: None, batch: Vec::new(), group, tasks }
     }
 
     /// Blocks until the input ends, then starts the connection's close.
@@ -121,23 +122,40 @@ impl Reader {
         }
     }
 
-    /// Runs a fast-path call here, unless it has to wait for something.
+    /// Reads wait for those right behind them. Anything else runs alone, so no read passes a write.
     fn answer(&mut self, routed: FastRequest, exchange: Exchange) {
-        let id = routed.id.clone();
-        let Some(permit) = self.take_permit(&id) else { return };
-        let mut running = Box::pin(routed.run(exchange));
-        if let Some(reply) = running.as_mut().now_or_never() {
-            reply.write_line(&mut self.batch);
-            self.permit = Some(permit);
-            return;
+        let (id, runs_alone) = (routed.id.clone(), !routed.only_reads());
+        if runs_alone {
+            self.run_group();
         }
-        self.flush();
+        let Some(permit) = self.take_permit(&id) else { return };
+        self.group.add(Call { id, permit, future: Box::pin(routed.run(exchange)) });
+        if runs_alone || self.group.is_full() {
+            self.run_group();
+        }
+    }
+
+    fn run_group(&mut self) {
+        for (call, response) in self.group.run() {
+            match response {
+                Some(response) => {
+                    response.write_line(&mut self.batch);
+                    self.permit = Some(call.permit);
+                }
+                None => self.spawn(call),
+            }
+        }
+    }
+
+    /// Moves a call that has to wait for something to a task.
+    fn spawn(&mut self, Call { id, permit, future }: Call) {
+        self.send_batch();
         let (outbox, tasks, own_id) = (self.outbox.clone(), self.tasks.clone(), id.clone());
         // Locked first, so that the task cannot remove its entry before it is there.
         let mut entries = self.tasks.lock();
         let task = self.runtime.spawn(async move {
             let mut line = Vec::new();
-            running.await.write_line(&mut line);
+            future.await.write_line(&mut line);
             tasks.lock().remove(&own_id);
             outbox.append(&mut line);
             drop(permit);
@@ -191,7 +209,8 @@ impl Reader {
 
     /// A permit for request `id`, or `None` after refusing it.
     fn take_permit(&mut self, id: &RequestId) -> Option<OwnedSemaphorePermit> {
-        let permit = self.permit.take().or_else(|| {
+        let permit = self.permits.clone().try_acquire_owned().ok().or_else(|| {
+            self.flush();
             self.runtime.block_on(tokio::time::timeout(PERMIT_TIMEOUT, self.permits.clone().acquire_owned())).ok()?.ok()
         });
         if permit.is_none() {
@@ -207,6 +226,11 @@ impl Reader {
     }
 
     fn flush(&mut self) {
+        self.run_group();
+        self.send_batch();
+    }
+
+    fn send_batch(&mut self) {
         self.outbox.append(&mut self.batch);
         self.batch.shrink_to(2 * BATCH_BYTES);
         self.permit = None;
