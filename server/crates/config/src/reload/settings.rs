@@ -7,6 +7,7 @@
 use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
+use toolrack_schema::{Schema, Variant};
 
 use super::Comparison;
 use crate::App;
@@ -43,9 +44,8 @@ enum Rule {
 /// One setting, or a table of them, with the part of a plugin's schema that describes it.
 struct Setting<'a> {
     key: String,
-    root: &'a Value,
-    /// Its schema, and those which that refers to or offers as alternatives.
-    schemas: Vec<&'a Value>,
+    /// The forms that its value may take.
+    variants: Vec<Variant<'a>>,
     rule: Option<Rule>,
 }
 
@@ -54,19 +54,19 @@ impl Comparison<'_> {
         let plugin_of = |entry: &str| entry.split('.').next().unwrap_or_default().to_owned();
         let plugins: IndexSet<_> = app.plugins.iter().map(|entry| plugin_of(entry)).collect();
         let schemas: Vec<_> =
-            plugins.iter().map(|name| (self.edit.settings_schema)(name).unwrap_or_default()).collect();
+            plugins.iter().map(|name| Schema::new((self.edit.settings_schema)(name).unwrap_or_default())).collect();
+        let roots: Vec<_> = schemas.iter().map(|schema| Setting::root(key, schema.root().variants())).collect();
         // Plugins may share a setting, so each is compared with the value that was in force.
         let before = app.settings.clone();
         for name in names(&before, new) {
             let mut owners =
-                plugins.iter().zip(&schemas).filter(|(_, schema)| schema["properties"].get(&name).is_some()).peekable();
+                plugins.iter().zip(&roots).filter(|(_, root)| root.properties().any(|known| known == name)).peekable();
             if owners.peek().is_none() {
-                let setting = Setting::root(key, &Value::Null).child(&name);
+                let setting = Setting::root(key, Vec::new()).child(&name);
                 self.setting(&setting, &mut before.get(&name).cloned(), new.get(&name), &mut Vec::new());
             }
-            for (plugin, schema) in owners {
-                let (setting, mut value, mut entries) =
-                    (Setting::root(key, schema).child(&name), before.get(&name).cloned(), Vec::new());
+            for (plugin, root) in owners {
+                let (setting, mut value, mut entries) = (root.child(&name), before.get(&name).cloned(), Vec::new());
                 if self.setting(&setting, &mut value, new.get(&name), &mut entries) {
                     app.plugins.retain(|entry| plugin_of(entry) != *plugin);
                 }
@@ -171,34 +171,19 @@ impl Comparison<'_> {
 }
 
 impl<'a> Setting<'a> {
-    fn root(key: &str, root: &'a Value) -> Self {
-        Self { key: key.to_owned(), root, schemas: vec![root], rule: None }
+    fn root(key: &str, variants: Vec<Variant<'a>>) -> Self {
+        Self { key: key.to_owned(), variants, rule: None }
     }
 
     fn child(&self, name: &str) -> Self {
-        let own = self
-            .schemas
-            .iter()
-            .filter_map(|schema| schema["properties"].get(name).or(schema.get("additionalProperties")));
-        let mut schemas: Vec<_> = own.collect();
-        let mut next = 0;
-        while let Some(&schema) = schemas.get(next) {
-            let target = schema["$ref"].as_str().and_then(|target| self.root.pointer(target.strip_prefix('#')?));
-            let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|word| schema[word].as_array()).flatten();
-            for found in target.into_iter().chain(branches) {
-                if !schemas.contains(&found) {
-                    schemas.push(found);
-                }
-            }
-            next += 1;
-        }
-        let declared = schemas.iter().find_map(|schema| Rule::deserialize(schema.get(KEYWORD)?).ok());
+        let variants: Vec<_> = self.variants.iter().flat_map(|variant| variant.field(name).variants()).collect();
+        let declared = variants.iter().find_map(|variant| Rule::deserialize(variant.keyword(KEYWORD)?).ok());
         let rule = declared.or(self.rule.filter(|rule| !matches!(rule, Rule::Entries | Rule::Parts)));
-        Self { key: format!("{}.{name}", self.key), root: self.root, schemas, rule }
+        Self { key: format!("{}.{name}", self.key), variants, rule }
     }
 
-    fn properties(&self) -> impl Iterator<Item = &'a String> {
-        self.schemas.iter().filter_map(|schema| schema["properties"].as_object()).flat_map(Map::keys)
+    fn properties(&self) -> impl Iterator<Item = &'a str> {
+        self.variants.iter().flat_map(Variant::fields).map(|field| field.name)
     }
 }
 
