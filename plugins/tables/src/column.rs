@@ -73,7 +73,7 @@ pub(crate) enum Capacity {
         whole: usize,
         fraction: usize,
     },
-    /// SQLite keeps a decimal as an integer or a double.
+    /// SQLite keeps a number as an integer or a double, and has no NaN.
     Double,
 }
 
@@ -102,7 +102,7 @@ impl Column {
             |is_valid: fn(&str) -> bool| text.filter(|text| is_valid(text)).map(|text| Value::Text(text.into()));
         let (value, expected) = match self.kind {
             ColumnType::Integer => (integer(json).map(Value::Integer), "a whole number of at most 64 bits"),
-            ColumnType::Float => (json.as_f64().or_else(|| text?.parse().ok()).map(Value::Real), "a number"),
+            ColumnType::Float => (json.as_f64().or_else(|| real(text?)).map(Value::Real), "a number"),
             ColumnType::Decimal { .. } => (decimal(json), "a decimal, written as in \"19.90\""),
             ColumnType::Boolean => (json.as_bool().map(Value::Boolean), "true or false"),
             ColumnType::Date => (as_text(is_date), "a date, written as in \"2026-01-31\""),
@@ -132,12 +132,31 @@ impl Column {
         value.ok_or_else(|| format!("it must be {expected}"))
     }
 
+    /// As [`Self::value`], for a filter or a write. SQLite must read a time there, where a key is only matched.
+    pub(crate) fn operand(&self, json: &JsonValue) -> Result<Value, String> {
+        let value = match (self.kind, self.value(json)?) {
+            // "2026" or "20260131" would be read as a count of days or of seconds.
+            (ColumnType::SqliteTime, Value::Integer(1..100_000_000)) => None,
+            (ColumnType::SqliteTime, Value::Text(text)) if !is_sqlite_time(&text) => in_utc(&text),
+            (_, value) => Some(value),
+        };
+        value.ok_or_else(|| format!("it must be {A_TIME}"))
+    }
+
+    /// The blob that is shown as this value, if the column may hold either. One declared `UUID` often holds blobs.
+    pub(crate) fn blob_shown_as(&self, value: &Value) -> Option<Value> {
+        match (self.kind, value) {
+            (ColumnType::Any, Value::Text(text)) => STANDARD.decode(text).ok().map(Value::Bytes),
+            _ => None,
+        }
+    }
+
     /// An argument as a value to store, or else what to send.
     pub(crate) fn value_to_store(&self, json: &JsonValue) -> Result<Value, String> {
         if json.is_null() {
             return if self.is_nullable { Ok(Value::Null) } else { Err("it cannot be null; give a value".into()) };
         }
-        let value = self.value(json)?;
+        let value = self.operand(json)?;
         match (self.capacity, &value) {
             (Capacity::Bits(bits), Value::Integer(integer)) if !matches!(integer >> (bits - 1), 0 | -1) => {
                 let most = (1_i64 << (bits - 1)) - 1;
@@ -155,6 +174,9 @@ impl Column {
                 if digits.parse::<i64>().is_err() && lengths(digits).0 + lengths(digits).1 > f64::DIGITS as usize =>
             {
                 Err(format!("SQLite would round it; send at most {} digits", f64::DIGITS))
+            }
+            (Capacity::Double, Value::Real(real)) if real.is_nan() => {
+                Err("SQLite would store NaN as null; send a number".into())
             }
             _ => Ok(value),
         }
@@ -205,11 +227,16 @@ fn integer(json: &JsonValue) -> Option<i64> {
     json.as_i64().or_else(|| json.as_str()?.parse().ok())
 }
 
+/// A number that is too large, such as `1e999`, is not taken for infinity.
+fn real(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|real: &f64| real.is_finite() || !text.contains(|letter: char| letter.is_ascii_digit()))
+}
+
 /// Without leading zeros, which a list of them could not have in JSON.
 fn decimal(json: &JsonValue) -> Option<Value> {
     let digits = match json {
         JsonValue::String(text) if is_decimal(text) => text.clone(),
-        JsonValue::String(text) => return text.parse().ok().filter(|real: &f64| !real.is_finite()).map(Value::Real),
+        JsonValue::String(text) => return real(text).filter(|real| !real.is_finite()).map(Value::Real),
         JsonValue::Number(number) if number.is_f64() => number.as_f64()?.to_string(),
         JsonValue::Number(number) => number.to_string(),
         _ => return None,
@@ -231,6 +258,13 @@ fn is_day(text: &str) -> bool {
 
 fn is_date(text: &str) -> bool {
     is_day(text) || matches!(text, "infinity" | "-infinity")
+}
+
+/// Whether SQLite reads a time that is valid. It gives null for a zone such as `+0100` or `UTC`.
+fn is_sqlite_time(text: &str) -> bool {
+    let shape = text.replace(|letter: char| letter.is_ascii_digit(), "0").replacen('T', " ", 1);
+    let zone = |rest: &str| matches!(rest.trim_start_matches(['.', '0']), "" | "Z" | "+00:00" | "-00:00");
+    is_day(text) || shape.strip_prefix("0000-00-00 00:00:00").is_some_and(zone)
 }
 
 /// PostgreSQL would drop the offset for a column that has no time zone.

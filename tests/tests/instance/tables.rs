@@ -93,6 +93,30 @@ async fn writes_are_held_repeated_and_audited_like_any_other() {
 }
 
 #[tokio::test]
+async fn the_rules_hold_at_the_graphql_endpoint() {
+    let project = with_ledger();
+    project.write("config.toml", documented("tables.md", 0).replace("\"compose\"", "\"graphql\""));
+    let server = project.serve().await;
+    let ask = async |query: &str| {
+        let response = server.post("/graphql/account").json(&json!({ "query": query })).send().await.unwrap();
+        response.json::<Value>().await.unwrap()
+    };
+    let fields = ask(r#"{ __type(name: "CustomersRow") { fields { name } } }"#).await.to_string();
+    assert!(fields.contains("tickets_list") && !fields.contains("email"), "{fields}");
+    let own = ask("{ customers { list_customers { result { id } } } }").await;
+    assert_eq!(own, json!({ "data": { "customers": { "list_customers": { "result": [{ "id": "C007" }] } } } }));
+
+    let values = r#"{id: "T9", subject: "Hello", body: "", status: "open", created_at: "2026-10-10"}"#;
+    let selection = r#"customer { tickets_list(where: {id: {eq: "T9"}}) { customer_id } }"#;
+    let create = format!("create_tickets(values: {values}) {{ {selection} }}");
+    let update = r#"update_tickets(id: "T1001", set: {status: "closed"}) { id }"#;
+    let reply = ask(&format!("mutation {{ tickets {{ {create} {update} }} }}")).await;
+    let created = json!({ "customer": { "tickets_list": [{ "customer_id": "C007" }] } });
+    assert_eq!(reply["data"]["tickets"], json!({ "create_tickets": created, "update_tickets": null }), "{reply}");
+    assert!(reply["errors"][0]["message"].as_str().unwrap().contains("not found"), "{reply}");
+}
+
+#[tokio::test]
 async fn a_new_rule_applies_on_saving_and_a_changed_one_waits() {
     let project = with_ledger();
     let config = |rows: &str| {

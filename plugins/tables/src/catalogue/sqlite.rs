@@ -160,7 +160,10 @@ fn add_columns(table: &mut StoredTable, listed: &TableRow, rows: &[ColumnRow], h
             sql: quoted(&row.name),
             kind,
             type_name: row.declared.clone(),
-            capacity: if matches!(kind, ColumnType::Decimal { .. }) { Capacity::Double } else { Capacity::Unlimited },
+            capacity: match kind {
+                ColumnType::Decimal { .. } | ColumnType::Float => Capacity::Double,
+                _ => Capacity::Unlimited,
+            },
             is_nullable: !row.is_required && !is_rowid,
             has_default: row.has_default || row.is_generated || is_rowid,
             is_generated: row.is_generated,

@@ -83,7 +83,7 @@ impl<'a> Aggregate<'a> {
     }
 
     pub(crate) async fn run(self, db: &Db) -> Result<Json> {
-        let rows = self.statement.run(db, &self.sql).await?;
+        let rows = self.statement.run(db, &self.sql).await.map_err(explain_overflow)?;
         let result = rows.iter().take(self.limit).map(|cells| Row { outputs: &self.outputs, cells }).collect();
         Ok(to_raw_value(&ResultPage { result, has_more: rows.iter().len() > self.limit, next: None })?)
     }
@@ -170,6 +170,14 @@ impl<'a> Joins<'a> {
             _ => return Err(format!("the values of `{name}` have no `{function}`; choose another column or measure")),
         })
     }
+}
+
+/// SQLite has no wider type for a sum of integers, and no code for this error.
+fn explain_overflow(error: Error) -> Error {
+    if error.is_expected() || !error.message().starts_with("integer overflow") {
+        return error;
+    }
+    Error::invalid("A sum is past SQLite's limit of 64 bits. Sum fewer rows at a time, or ask for `avg` and `count`.")
 }
 
 /// SQLite adds decimals as doubles. This drops the digits that came from that alone: those past the

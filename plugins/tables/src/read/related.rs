@@ -23,6 +23,7 @@ pub(crate) struct Related<'a> {
     projection: Projection<'a>,
     is_list: bool,
     parents: usize,
+    owners: Vec<usize>,
 }
 
 /// The parents' keys as a table.
@@ -31,6 +32,8 @@ struct Keys {
     /// The position of a key, from 0.
     position: &'static str,
     parts: Vec<String>,
+    /// The parent of each key. One that may be text or a blob is there as both.
+    owners: Vec<usize>,
 }
 
 impl<'a> Related<'a> {
@@ -44,7 +47,7 @@ impl<'a> Related<'a> {
         let (table, parents) = (statement.model.target(link), keys.len());
         let limit = limit(arguments).map(|limit| statement.bind(Value::Integer(limit as i64)));
         let picks_by_row_id = statement.is_sqlite() && link.is_indexed && limit.is_some();
-        let Keys { sql: keys, position, parts } = Keys::bind(&mut statement, link, keys)?;
+        let Keys { sql: keys, position, parts, owners } = Keys::bind(&mut statement, link, keys)?;
         let row_id = table.row_id.iter().filter(|_| picks_by_row_id);
         let Source { sql: mut source, alias } = statement.source(table, row_id, Access::Lookup)?;
         let mut filter = statement.filter(table, &alias, arguments)?;
@@ -102,7 +105,7 @@ impl<'a> Related<'a> {
                 if link.is_list { format!("SELECT * FROM ({rows}) AS {alias}{order}") } else { rows }
             }
         };
-        Ok(Self { statement, sql, projection, is_list: link.is_list, parents })
+        Ok(Self { statement, sql, projection, is_list: link.is_list, parents, owners })
     }
 
     pub(crate) async fn run(self, db: &Db) -> Result<Vec<Json>> {
@@ -118,7 +121,7 @@ impl<'a> Related<'a> {
             let [Value::Integer(position), cells @ ..] = cells else {
                 return Err(Error::internal("a row has no parent"));
             };
-            groups[usize::try_from(*position)?].push(self.projection.row(cells));
+            groups[self.owners[usize::try_from(*position)?]].push(self.projection.row(cells));
         }
         let write = |group: &Vec<_>| if self.is_list { to_raw_value(group) } else { to_raw_value(&group.first()) };
         Ok(groups.iter().map(write).collect::<Result<_, _>>()?)
@@ -129,23 +132,29 @@ impl Keys {
     fn bind(statement: &mut Statement<'_>, link: &Link, keys: &[Json]) -> Result<Self> {
         let (engine, is_single) = (statement.model.engine, link.pairs.len() == 1);
         let mut lists = vec![Vec::with_capacity(keys.len()); link.pairs.len()];
+        let mut owners: Vec<_> = (0..keys.len()).collect();
         for key in keys {
             let key: JsonValue = serde_json::from_str(key.get())?;
             for (place, (list, pair)) in lists.iter_mut().zip(&link.pairs).enumerate() {
                 let part = if is_single { &key } else { &key[place] };
                 // The key was read from a row, where it need not have had the column's type.
-                list.push(for_list(pair.from.value(part).unwrap_or_else(|_| untyped(part)), engine));
+                list.push(pair.from.value(part).unwrap_or_else(|_| untyped(part)));
             }
         }
         if statement.is_sqlite() {
+            add_blobs(link, &mut lists, &mut owners);
+            for (list, pair) in lists.iter_mut().zip(&link.pairs) {
+                *list = list.drain(..).map(|value| for_list(value, &pair.from, engine)).collect();
+            }
             let key = |at: usize| Value::List(lists.iter().map(|list| list[at].clone()).collect());
-            let keys = if is_single { lists.swap_remove(0) } else { (0..keys.len()).map(key).collect() };
+            let keys = if is_single { lists.swap_remove(0) } else { (0..owners.len()).map(key).collect() };
             let part =
                 |place| if is_single { "\"#keys\".value".into() } else { format!("\"#keys\".value ->> {place}") };
             return Ok(Self {
                 sql: format!("json_each({}) AS \"#keys\"", statement.bind(Value::List(keys))),
                 position: "\"#keys\".key",
                 parts: link.pairs.iter().enumerate().map(|(place, pair)| from_list(&part(place), &pair.from)).collect(),
+                owners,
             });
         }
         // In a subquery the length of a list is hidden from the planner, which then keeps one plan for all calls.
@@ -161,6 +170,21 @@ impl Keys {
             ),
             position: "\"#keys\".place - 1",
             parts: names.map(|name| format!("\"#keys\".{name}")).collect(),
+            owners,
         })
+    }
+}
+
+/// Repeats each key that has a part which may be a blob, with the blob in its place. There is a list for each part.
+fn add_blobs(link: &Link, lists: &mut [Vec<Value>], owners: &mut Vec<usize>) {
+    for (place, pair) in link.pairs.iter().enumerate() {
+        for at in 0..owners.len() {
+            let Some(blob) = pair.from.blob_shown_as(&lists[place][at]) else { continue };
+            for list in lists.iter_mut() {
+                list.push(list[at].clone());
+            }
+            lists[place][owners.len()] = blob;
+            owners.push(owners[at]);
+        }
     }
 }

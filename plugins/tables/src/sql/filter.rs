@@ -92,6 +92,10 @@ impl Statement<'_> {
             "in" => return self.is_in(column, cell, operand),
             "contains" => return Ok(format!("{} > 0", self.position(column, cell, operand)?)),
             "starts_with" => return Ok(format!("{} = 1", self.position(column, cell, operand)?)),
+            "eq" | "ne" if column.kind == ColumnType::Any => {
+                let equals = self.equals(column, cell, column.operand(operand)?);
+                return Ok(if operator == "eq" { equals } else { format!("NOT {equals}") });
+            }
             "eq" => "=",
             "ne" => "<>",
             "lt" => "<",
@@ -100,7 +104,7 @@ impl Statement<'_> {
             "gte" => ">=",
             _ => return Err("use eq, ne, lt, lte, gt, gte, in, contains, starts_with or is_null".into()),
         };
-        let value = self.bind(column.value(operand)?);
+        let value = self.bind(column.operand(operand)?);
         Ok(match column.kind {
             ColumnType::SqliteTime => compare_times(table, column, cell, sign, &value),
             _ => format!("{cell} {sign} {value}"),
@@ -110,8 +114,13 @@ impl Statement<'_> {
     /// The values are bound as one list, so that their number does not change the text.
     fn is_in(&mut self, column: &Column, cell: &str, operand: &JsonValue) -> Result<String, String> {
         let (items, engine) = (operand.as_array().ok_or("it must be a list")?, self.model.engine);
-        let values = items.iter().map(|item| column.value(item).map(|value| for_list(value, engine)));
-        let list = self.bind(Value::List(values.collect::<Result<_, _>>()?));
+        let mut values = Vec::with_capacity(items.len());
+        for item in items {
+            let value = column.operand(item)?;
+            values
+                .extend(column.blob_shown_as(&value).into_iter().chain([value]).map(|it| for_list(it, column, engine)));
+        }
+        let list = self.bind(Value::List(values));
         Ok(match column.kind {
             ColumnType::SqliteTime => {
                 format!("{} IN (SELECT {} FROM json_each({list}))", julian_day(cell), julian_day("value"))

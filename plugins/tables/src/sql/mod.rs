@@ -175,9 +175,18 @@ impl<'a> Statement<'a> {
             let name = key_argument(column);
             let value = column.value(&arguments.get(&name).cloned().unwrap_or_default());
             self.note_argument(&name, column);
-            Ok(format!("{} = {}", column.within(scope), self.bind(value.map_err(|fix| invalid(&name, fix))?)))
+            Ok(self.equals(column, &column.within(scope), value.map_err(|fix| invalid(&name, fix))?))
         };
         table.key.iter().map(test).collect()
+    }
+
+    /// The condition that a cell of the column is the value, or a blob that is shown as it.
+    fn equals(&mut self, column: &Column, cell: &str, value: Value) -> String {
+        if column.kind != ColumnType::Any {
+            return format!("{cell} = {}", self.bind(value));
+        }
+        let blob = column.blob_shown_as(&value).unwrap_or_else(|| value.clone());
+        format!("{cell} IN ({}, {})", self.bind(value), self.bind(blob))
     }
 
     pub(crate) async fn run(&self, db: &Db, sql: &str) -> Result<Rows> {
@@ -200,8 +209,11 @@ pub(crate) fn key_argument(column: &Column) -> String {
 }
 
 /// A value for a list that SQLite reads as JSON, which has no blobs. [`from_list`] undoes it.
-pub(crate) fn for_list(value: Value, engine: Engine) -> Value {
+pub(crate) fn for_list(value: Value, column: &Column, engine: Engine) -> Value {
     match value {
+        // A column with no type may hold both, so a letter tells them apart.
+        Value::Text(text) if column.kind == ColumnType::Any => Value::Text(format!("t{text}")),
+        Value::Bytes(bytes) if column.kind == ColumnType::Any => Value::Text(format!("b{}", hex::encode(bytes))),
         Value::Bytes(bytes) if engine == Engine::Sqlite => Value::Text(hex::encode(bytes)),
         value => value,
     }
@@ -209,7 +221,14 @@ pub(crate) fn for_list(value: Value, engine: Engine) -> Value {
 
 /// An item of a list in SQLite. With the `+` it takes the affinity of the column that it is compared with.
 pub(crate) fn from_list(item: &str, column: &Column) -> String {
-    if column.kind == ColumnType::Bytes { format!("unhex({item})") } else { format!("+({item})") }
+    match column.kind {
+        ColumnType::Bytes => format!("unhex({item})"),
+        ColumnType::Any => {
+            let rest = format!("substr({item}, 2)");
+            format!("iif(typeof({item}) <> 'text', {item}, iif(substr({item}, 1, 1) = 'b', unhex({rest}), {rest}))")
+        }
+        _ => format!("+({item})"),
+    }
 }
 
 /// A time in SQLite as a Julian day, whether it is stored as text, or as Unix seconds or milliseconds.

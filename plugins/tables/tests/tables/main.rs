@@ -9,6 +9,7 @@ mod reading;
 mod refusing;
 mod schemas;
 mod statements;
+mod values;
 mod writing;
 
 use toolrack_core::prelude::*;
