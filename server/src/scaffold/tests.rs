@@ -37,7 +37,7 @@ fn a_library_builds_postgres_and_tls_only_if_it_asks() {
     new(here.path(), "notes", true, None).unwrap();
     let builds = |more: &[&str]| {
         let tree = cargo(&here.path().join("notes"), &[&["tree", "--prefix=none"], more].concat());
-        ["tokio-postgres v", "rustls v", "aws-lc-sys v"].map(|name| tree.lines().any(|line| line.starts_with(name)))
+        ["postgres-protocol v", "rustls v", "aws-lc-sys v"].map(|name| tree.lines().any(|line| line.starts_with(name)))
     };
     assert_eq!(builds(&[]), [false; 3]);
     assert_eq!(builds(&["--features=toolrack-testkit/postgres"]), [true; 3]);
