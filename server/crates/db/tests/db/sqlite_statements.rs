@@ -76,12 +76,13 @@ async fn a_violation_says_what_was_violated() {
     }
 }
 
-/// Whether a statement finishes on this thread, which outside a task takes one poll.
+/// Whether a statement finishes on this thread, which takes two polls: a read first yields to its group.
 fn runs_inline(db: &Db, sql: &str, size: i64) -> bool {
     // The runtime has one thread for blocking work. While that is kept busy, nothing can finish there.
     let (release, wait) = std::sync::mpsc::channel::<()>();
     tokio::task::spawn_blocking(move || wait.recv());
-    let finished = db.one::<i64>(sql, size).now_or_never().is_some();
+    let mut read = std::pin::pin!(db.one::<i64>(sql, size));
+    let finished = (0..2).any(|_| read.as_mut().now_or_never().is_some());
     drop(release);
     finished
 }
