@@ -100,5 +100,9 @@ async fn varied_filters_leave_a_bounded_size_of_prepared_statements() {
     }
     let size =
         app.call("aggregate_prepared", json!({ "measures": ["sum(size)"] })).await["result"][0]["sum(size)"].take();
-    assert!(size.as_u64().unwrap() < 5 << 19, "{size}");
+    if std::env::var_os("TOOLRACK_TEST_POSTGRES_DIRECT").is_some() {
+        assert!(size.is_null(), "{size} bytes of statements were left behind a pooler");
+    } else {
+        assert!(size.as_u64().unwrap() < 5 << 19, "{size}");
+    }
 }
